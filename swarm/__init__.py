@@ -1,0 +1,1 @@
+"""An orchestrator for coding agents that lands only verified work."""

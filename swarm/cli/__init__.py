@@ -1,0 +1,1 @@
+"""Parses arguments and shows results. Holds no rules."""

@@ -1,0 +1,1 @@
+"""Decides what comes next. Pure: no clock, disk, git or randomness."""

@@ -1,0 +1,37 @@
+"""Failures that are expected. Each carries its exit status and the next thing to try."""
+
+from collections.abc import Iterable
+
+
+class SwarmError(Exception):
+    """Something failed or was refused."""
+
+    status = 1
+
+    def __init__(self, message: str, hint: str = "") -> None:
+        super().__init__(message, hint)
+        self.message = message
+        self.hint = hint
+
+    def __str__(self) -> str:
+        return f"{self.message}\n{self.hint}".strip()
+
+
+class BadInput(SwarmError):
+    """The input or the set-up is wrong, and nothing was started."""
+
+    status = 2
+
+
+def did_you_mean(word: str, known: Iterable[str]) -> str:
+    """A sentence naming the nearest spelling, or nothing."""
+    import difflib
+
+    near = difflib.get_close_matches(word, list(known), n=1)
+    return f"Did you mean '{near[0]}'?" if near else ""
+
+
+def unknown(what: str, word: str, known: Iterable[str]) -> BadInput:
+    names = list(known)
+    listed = ", ".join(names[:40]) + (", ..." if len(names) > 40 else "")
+    return BadInput(f"There is no {what} '{word}'.", f"{did_you_mean(word, names)} Known: {listed or 'none'}.".strip())

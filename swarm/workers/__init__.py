@@ -1,0 +1,1 @@
+"""One attempt: its brief, its worker process, its sandbox and its harness."""
