@@ -1,0 +1,114 @@
+"""Makes a Python started in a worktree import the project from there, whatever it has installed.
+
+This folder is the PYTHONPATH of agents and checks, so the file runs in the project's interpreter, which may be old.
+Putting the worktree itself on PYTHONPATH would shadow the standard library, and would leave deleted modules importable.
+"""
+# ruff: noqa: PTH - pathlib is too slow to import at every start.
+
+from __future__ import annotations
+
+import os
+import sys
+from importlib.machinery import ModuleSpec, PathFinder
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+TREE = os.path.realpath(os.environ.get("SWARM_TREE", "."))
+STANDARD_LIBRARY = os.path.dirname(os.__file__)
+
+
+def is_installed(path: str) -> bool:
+    return "/site-packages" in path or "/dist-packages" in path
+
+
+def checkout_of(path: str) -> tuple[str, str]:
+    """The root of the checkout that holds this path, and the git directory that its worktrees share."""
+    while not os.path.exists(os.path.join(path, ".git")):
+        if path == os.path.dirname(path):
+            return "", ""
+        path = os.path.dirname(path)
+    git = os.path.join(path, ".git")
+    for pointer, prefix in (("", "gitdir: "), ("/commondir", "")):
+        if os.path.isfile(git + pointer):
+            with open(git + pointer, "rb") as file:
+                git = os.path.join(git if pointer else path, os.fsdecode(file.read()).strip()[len(prefix) :])
+    return path, os.path.realpath(git)
+
+
+ROOT, REPOSITORY = checkout_of(TREE)
+
+
+def moved(path: str) -> str | None:
+    """This worktree's counterpart of a path in another checkout of the same repository."""
+    if is_installed(path) or path.startswith(STANDARD_LIBRARY):
+        return None
+    path = os.path.realpath(path)
+    root, repository = checkout_of(path)
+    return ROOT + path[len(root) :] if repository == REPOSITORY and root != ROOT else None
+
+
+def spec_at(name: str, file: str) -> ModuleSpec | None:
+    from importlib.util import spec_from_file_location
+
+    return spec_from_file_location(name, file) if os.path.exists(file) else None
+
+
+def folder_finder(entry: str) -> Any:
+    """Serves editable installs that add a folder to the import path."""
+    folder = moved(entry) if os.path.isdir(entry) else None
+    if folder is None:
+        raise ImportError
+    from pkgutil import get_importer
+
+    return get_importer(folder)
+
+
+class MovedFinder:
+    """Serves editable installs that bring a finder of their own."""
+
+    def __init__(self, finder: Any) -> None:
+        self.finder = finder
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.finder, name)
+
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
+        spec = self.finder.find_spec(name, path, target)
+        file = spec and spec.origin and moved(spec.origin)
+        return spec_at(name, file) if file else spec
+
+
+class SourceFinder:
+    """Prefers a package in src/ to a copy of it that is installed, or linked file by file, outside the worktree."""
+
+    @staticmethod
+    def find_spec(name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
+        file = os.path.join(TREE, "src", name, "__init__.py")
+        if path is not None or not os.path.exists(file):
+            return None
+        origin = getattr(PathFinder.find_spec(name), "origin", None) or ""
+        is_copy = is_installed(origin) and not os.path.realpath(origin).startswith(ROOT + os.sep)
+        return spec_at(name, file) if is_copy else None
+
+
+def run_hidden_sitecustomize() -> None:
+    here = os.path.dirname(__file__)
+    spec = PathFinder.find_spec("sitecustomize", [entry for entry in sys.path if entry != here])
+    if spec and spec.loader:
+        from importlib.util import module_from_spec
+
+        spec.loader.exec_module(module_from_spec(spec))
+
+
+if REPOSITORY and "SWARM_TREE" in os.environ:
+    sys.meta_path[:] = [
+        MovedFinder(finder) if "editable" in getattr(finder, "__module__", "") else finder for finder in sys.meta_path
+    ]
+    if os.path.isdir(os.path.join(TREE, "src")):
+        sys.meta_path.insert(0, SourceFinder)
+    sys.path_hooks.insert(0, folder_finder)
+    for known in [entry for entry in sys.path_importer_cache if moved(entry)]:
+        del sys.path_importer_cache[known]
+run_hidden_sitecustomize()
