@@ -96,3 +96,7 @@ class Graph(Model):
     templates: dict[str, str] = {}  # by kind of unit
     depths: dict[str, str] = {}  # what each depth asks of an agent
     conductor_persona: str = ""
+
+    @property
+    def intent_scopes(self) -> tuple[str, ...]:
+        return tuple(name for name in self.scopes if name != PLAN_SCOPE)

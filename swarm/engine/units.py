@@ -4,6 +4,7 @@ import graphlib
 from collections.abc import Sequence
 
 from swarm.engine.model import Model
+from swarm.text import digest
 
 
 class Unit(Model):
@@ -16,6 +17,10 @@ class Unit(Model):
     estimate: float | None = None  # seconds
     exclusive: tuple[str, ...] = ()  # named resources that no two units use at once
     context: tuple[str, ...] = ()  # absolute paths of documents for its agent, such as the spec beside a task list
+
+    @property
+    def task_digest(self) -> str:
+        return digest(self.task)[:16]
 
 
 def by_priority(units: Sequence[Unit]) -> list[Unit]:

@@ -1,0 +1,134 @@
+"""Works out one agent's turn at one step: what it reads, writes and is told."""
+
+import shlex
+from typing import Any
+
+from swarm.engine import briefing, paths
+from swarm.engine.directives import DispatchSubagent, RunStage
+from swarm.engine.facts import Facts
+from swarm.engine.position import Position, Refusal
+from swarm.engine.state import Step
+from swarm.text import one_line
+
+
+def run_stage(at: Position, facts: Facts, step: Step, agent: str) -> RunStage:
+    return RunStage(**_fields(at, facts, step, agent))
+
+
+def dispatch_subagent(at: Position, facts: Facts, step: Step, agent: str) -> DispatchSubagent:
+    return DispatchSubagent(
+        **_fields(at, facts, step, agent),
+        worker=agent,
+        workers=tuple(at.agents_due(step)),
+        command=work_command(at, facts, step.stage, [step.unit] if step.unit else [], f"--role={step.turn}"),
+    )
+
+
+def work_command(
+    at: Position, facts: Facts, stage: str = "", units: list[str] | None = None, *more: str
+) -> tuple[str, ...]:
+    named = [f"--stage={stage}", *(f"--unit={unit}" for unit in units or ())] if stage else []
+    return (*facts.program, "work", "--run", at.run.id, *named, *more)
+
+
+def report_command(stage: str, unit: str, rest: str) -> str:
+    return f"swarm report --stage {stage}{f' --unit {shlex.quote(unit)}' if unit else ''} {rest}"
+
+
+def next_stage(at: Position, slug: str) -> str | None:
+    order = list(at.route.stages)
+    later = (name for name in order[order.index(slug) + 1 :] if name not in at.complete)
+    return next((at.route.stages[name].name for name in later), None)
+
+
+def _fields(at: Position, facts: Facts, step: Step, agent: str) -> dict[str, Any]:
+    run, stage, unit = at.run, at.route.stages[step.stage], at.route.units.get(step.unit)
+    rules = facts.rules.get(stage.phase, ())
+    if isinstance(rules, str):
+        raise Refusal(f"{stage.slug} can't start: {rules}")
+    unresolved = at.stance_open(step)
+    leads = step.turn == "lead"
+    agents = (agent, *stage.support_agents) if leads and stage.mode == "inline" else (agent,)
+    return {
+        "stage": stage.slug,
+        "phase": stage.phase,
+        "unit": step.unit or None,
+        "unit_kind": unit.kind if unit else None,
+        "role": step.turn,
+        "agent": agent,
+        "lead_agent": stage.lead_agent,
+        "support_agents": stage.support_agents,
+        "mode": stage.mode,
+        "reviewer": stage.reviewer,
+        "reviewer_max_iterations": stage.reviewer_max_iterations if stage.reviewer else None,
+        "gate": "unresolved" if unresolved else stage.gate,
+        "single": run.single,
+        "next_stage": next_stage(at, stage.slug),
+        "stage_file": stage.file,
+        "depth": stage.depth or at.depth,
+        "attempt": step.failures + 1,
+        "brief": _STANCE if unresolved else briefing.brief(at, step, agent),
+        "rules_in_context": [rule.path for rule in rules],
+        "rules_content": rules,
+        "intent": run.intent,
+        "task": unit.task if unit else "",
+        "prerequisites": briefing.prerequisites(at, step),
+        "feedback": briefing.feedback(step),
+        **_documents(at, facts, step, agent),
+        "inline_context_paths": paths.condensed(paths.knowledge_for(at, agents, facts.knowledge), 2000),
+        "context_warnings": [one_line(warning) for warning in facts.warnings[:8]],
+        "sensors_applicable": stage.sensors,
+        "workspace_requires": leads and stage.workspace_requires,
+        "workspace_writes": leads and stage.writes_source,
+        "workspace": step.workspace or None,
+        "checks": (*run.proof.checks, *own_checks(at, step)) if stage.writes_source else (),
+        "may_change": may_change(at, step),
+        "conductor_persona": at.graph.conductor_persona if facts.conductor and run.persona_due else None,
+        "report": _how_to_report(step, unresolved) if facts.conductor else None,
+    }
+
+
+def own_checks(at: Position, step: Step) -> tuple[str, ...]:
+    unit = at.route.units.get(step.unit)
+    binds = at.route.stages[step.stage].workspace_requires and not step.reverting
+    return (*([unit.check] if unit and unit.check and binds else []), *step.extra_checks)
+
+
+def may_change(at: Position, step: Step) -> tuple[str, ...]:
+    unit = at.route.units.get(step.unit)
+    return unit.may_change if unit and unit.may_change and at.plan_vetted else ()
+
+
+def _documents(at: Position, facts: Facts, step: Step, agent: str) -> dict[str, Any]:
+    stage = at.route.stages[step.stage]
+    consumes, absent = paths.inputs(at, step, facts.documents)
+    outputs = paths.outputs(at, step)
+    advises = step.turn == "support" and stage.mode != "pipeline"
+    writes = step.turn != "reviewer" and not advises
+    if not writes:
+        consumes += paths.matching(outputs, facts.documents)
+    elif step.support_rounds:
+        consumes += paths.matching([paths.contribution(at, step, a) for a in stage.support_agents], facts.documents)
+    required = {path: artifact for path, artifact in outputs.items() if writes and not artifact.optional}
+    return {
+        "consumes": paths.condensed(consumes, 5000),
+        "consumes_absent": sorted(absent, key=lambda missing: missing.expected)[:20],
+        "produces": [paths.contribution(at, step, agent)] if advises else list(required),
+        "optional_produces": [path for path in outputs if writes and path not in required],
+        "required_sections": {path: a.sections for path, a in outputs.items() if writes and a.sections},
+        "memory_path": paths.memory(at, step) if writes else None,
+    }
+
+
+_STANCE = """\
+Don't start this stage yet. First read the rules, and the team's practices if they were written down, for a view on \
+building one thin unit end to end before all others (a walking skeleton). Report `on` or `off` if they take a side, \
+and `scope-dependent` if they don't."""
+
+
+def _how_to_report(step: Step, unresolved: bool) -> str:
+    if unresolved:
+        return "swarm report --skeleton-stance on|off|scope-dependent"
+    if step.turn == "reviewer":
+        return report_command(step.stage, step.unit, "--verdict READY|NOT-READY [--finding TEXT]...")
+    return report_command(step.stage, step.unit, "--result completed [--summary TEXT]")

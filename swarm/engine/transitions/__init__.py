@@ -1,0 +1,42 @@
+"""Every way in which a run's state can change. A report gives events, or raises `Refusal`."""
+
+from collections.abc import Callable
+from typing import Any
+
+from swarm.engine import reports as r
+from swarm.engine.graph import Graph
+from swarm.engine.position import Position
+from swarm.engine.state import Event, State
+from swarm.engine.transitions import course, decisions, landing, session, work
+
+RULES: dict[type[r.Report], Callable[[Position, Any, r.Evidence], list[Event]]] = {
+    r.Leased: work.leased,
+    r.Delegate: work.delegate,
+    r.Housed: work.housed,
+    r.Finished: work.finished,
+    r.Advancing: landing.advancing,
+    r.Advanced: landing.advanced,
+    r.Bounced: landing.bounced,
+    r.Verified: landing.verified,
+    r.Merged: landing.merged,
+    r.Approve: decisions.approve,
+    r.Reject: decisions.reject,
+    r.Reopen: decisions.reopen,
+    r.Cancel: decisions.cancel,
+    r.Revert: decisions.revert,
+    r.Answer: course.answer,
+    r.Stance: course.stance,
+    r.Jump: course.jump,
+    r.Reshape: course.reshape,
+    r.Replanned: course.replanned,
+    r.Began: session.began,
+    r.BaseChecked: session.base_checked,
+    r.Limited: session.limited,
+    r.Elapsed: session.elapsed,
+    r.Park: session.park,
+    r.Resume: session.resume,
+}
+
+
+def transition(graph: Graph, state: State, report: r.Report, evidence: r.Evidence) -> list[Event]:
+    return RULES[type(report)](Position(graph, state), report, evidence)

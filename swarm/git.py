@@ -1,0 +1,177 @@
+"""Every call to git, and its quirks."""
+
+import functools
+import os
+import re
+import subprocess
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from swarm.errors import BadInput, SwarmError
+
+OLDEST = (2, 38)  # for `merge-tree --write-tree`
+DEADLINE = 30 * 60
+
+# Inherited from a hook or an alias, these would point git at another repository.
+_LOCATING = re.compile(
+    r"GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|PREFIX|NAMESPACE|OBJECT_DIRECTORY|ALTERNATE_OBJECT_DIRECTORIES"
+    r"|\w+_PATHSPECS|EXTERNAL_DIFF|DIFF_OPTS)"
+)
+# swarm's own plumbing runs no hooks, starts no daemons and sees whole trees.
+_PLUMBING = (
+    "core.hooksPath=/dev/null",
+    "core.fsmonitor=false",
+    "core.sparseCheckout=false",
+    "core.ignoreStat=false",
+    "core.quotePath=false",
+    "core.safecrlf=false",
+    "gc.auto=0",
+    "maintenance.auto=false",
+    "submodule.recurse=false",
+)
+
+
+class GitError(SwarmError):
+    pass
+
+
+@functools.cache
+def _environment() -> dict[str, str]:
+    kept = {name: value for name, value in os.environ.items() if not _LOCATING.fullmatch(name)}
+    return kept | {"GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0"}
+
+
+@dataclass(frozen=True)
+class Git:
+    """Runs git in one folder."""
+
+    cwd: Path
+    env: Mapping[str, str] = field(default_factory=dict)
+    settings: tuple[str, ...] = _PLUMBING
+
+    def attempt(self, *args: str, stdin: bytes = b"") -> subprocess.CompletedProcess[bytes]:
+        argv = ["git", *(part for setting in self.settings for part in ("-c", setting)), *args]
+        try:
+            # In a session of its own, so that Ctrl-C never cuts a git command in half.
+            return subprocess.run(
+                argv,
+                cwd=self.cwd,
+                env={**_environment(), **self.env},
+                input=stdin,
+                capture_output=True,
+                timeout=DEADLINE,
+                start_new_session=bool(self.settings),
+            )
+        except FileNotFoundError as error:
+            raise BadInput(f"Can't run git: {error}.", "swarm needs git 2.38 or newer on PATH.") from None
+        except subprocess.TimeoutExpired:
+            raise GitError(f"git {args[0]} did not finish within {DEADLINE // 60} minutes.") from None
+
+    def raw(self, *args: str, stdin: bytes = b"") -> bytes:
+        done = self.attempt(*args, stdin=stdin)
+        if done.returncode:
+            cause = done.stderr.decode(errors="replace").strip() or f"exit status {done.returncode}"
+            raise GitError(f"git {args[0]} failed: {cause}")
+        return done.stdout
+
+    def __call__(self, *args: str, stdin: bytes = b"") -> str:
+        return os.fsdecode(self.raw(*args, stdin=stdin)).removesuffix("\n")
+
+    def fields(self, *args: str) -> list[str]:
+        """The output of a command that was given `-z`."""
+        return os.fsdecode(self.raw(*args)).split("\0")[:-1]
+
+    def optional(self, *args: str) -> str:
+        """The output of a query for which exit status 1 means "there is none"."""
+        done = self.attempt(*args)
+        if done.returncode not in (0, 1):
+            raise GitError(f"git {args[0]} failed: {done.stderr.decode(errors='replace').strip()}")
+        return os.fsdecode(done.stdout).removesuffix("\n")
+
+    def as_user(self) -> "Git":
+        """With the user's hooks, settings and terminal, for commands run on their behalf."""
+        return replace(self, settings=())
+
+    def commit_of(self, revision: str) -> str:
+        return self.optional("rev-parse", "-q", "--verify", "--end-of-options", f"{revision}^{{commit}}")
+
+    def is_ancestor(self, older: str, newer: str) -> bool:
+        return self.attempt("merge-base", "--is-ancestor", older, newer).returncode == 0
+
+    def files(self, commit: str) -> list[str]:
+        return self.fields("ls-tree", "-rz", "--name-only", "--full-tree", commit)
+
+    def read(self, commit: str, path: str) -> bytes:
+        return self.raw("cat-file", "blob", f"{commit}:{path}")
+
+    def commit(self, tree: str, parents: Iterable[str], message: str) -> str:
+        links = [part for parent in parents for part in ("-p", parent)]
+        return self("commit-tree", "--no-gpg-sign", tree, *links, stdin=message.encode(errors="replace"))
+
+    def merge(self, ours: str, theirs: str) -> tuple[str, list[str]]:
+        """The merged tree, with markers in place, and the paths that conflict."""
+        done = self.attempt("merge-tree", "--write-tree", "-z", "--name-only", "--no-messages", ours, theirs)
+        if done.returncode not in (0, 1) or not done.stdout:
+            raise GitError(f"git merge-tree failed: {done.stderr.decode(errors='replace').strip()}")
+        tree, *conflicts = os.fsdecode(done.stdout).split("\0")[:-1]
+        return tree, conflicts or ["(a renamed folder)"] * done.returncode
+
+    def changes(self, old: str, new: str) -> list["FileChange"]:
+        fields = self.fields("diff-tree", "-rz", "--no-renames", old, new)
+        entries = zip(map(str.split, fields[::2]), fields[1::2], strict=True)
+        return [FileChange(path, status.replace("T", "M"), mode, blob) for (_, mode, _, blob, status), path in entries]
+
+    def set_refs(self, *commands: str) -> None:
+        """Apply `git update-ref --stdin` commands, all or none."""
+        self("update-ref", "--stdin", stdin="".join(f"{command}\n" for command in commands).encode())
+
+
+@dataclass(frozen=True)
+class FileChange:
+    path: str
+    status: str  # A, M or D
+    mode: str
+    blob: str
+
+
+@dataclass(frozen=True)
+class Repo:
+    checkout: Path
+    git_dir: Path  # this checkout's own
+    common_dir: Path  # shared by all worktrees
+
+    @classmethod
+    def find(cls, start: Path) -> "Repo":
+        done = Git(start).attempt(
+            "rev-parse", "--path-format=absolute", "--show-toplevel", "--git-dir", "--git-common-dir"
+        )
+        paths = os.fsdecode(done.stdout).splitlines()
+        if done.returncode or len(paths) != 3:
+            require_recent_git()
+            cause = done.stderr.decode(errors="replace").strip().removeprefix("fatal: ")
+            raise BadInput(f"{start} is not in a git checkout: {cause}", "Go to your project, or run `git init`.")
+        return cls(*map(Path, paths))
+
+    @property
+    def home(self) -> Path:
+        """Where swarm keeps its runs."""
+        return self.common_dir / "swarm"
+
+    @property
+    def git(self) -> Git:
+        return Git(self.checkout)
+
+    @functools.cached_property
+    def committer(self) -> Git:
+        """Git with the user's identity or, where they have none, swarm's."""
+        if self.git.attempt("var", "GIT_COMMITTER_IDENT").returncode == 0:
+            return self.git
+        return Git(self.checkout, settings=(*_PLUMBING, "user.name=swarm", "user.email=swarm@localhost"))
+
+
+def require_recent_git() -> str:
+    version = Git(Path("/"))("--version")
+    if tuple(map(int, re.findall(r"\d+", version)[:2])) < OLDEST:
+        raise BadInput(f"This is {version}, and swarm needs git 2.38 or newer.", "Upgrade git.")
+    return version
