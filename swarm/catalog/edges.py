@@ -94,7 +94,7 @@ def _in_path_dialect(stage: Definition[StageKeys]) -> bool:
     """Files in this dialect come from a workflow with other stages, and may name some that swarm lacks."""
     data, keys = stage.front.data, stage.keys
     artifacts = (*keys.produces, *keys.optional_produces, *(wanted.artifact for wanted in keys.consumes))
-    words = {str(data.get(key)).lower() for key in ("gate", "depth", "phase")}
+    words = {str(data.get(key) or "").lower() for key in ("gate", "depth", "phase")}
     return (
         isinstance(data.get("scopes"), dict)
         or not words.isdisjoint({*GATES, "adaptive", "operations"})

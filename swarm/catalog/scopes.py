@@ -2,6 +2,7 @@
 
 from swarm.catalog.definitions import Definition, Definitions, Findings
 from swarm.catalog.schemas import ScopeKeys, StageKeys, unprefixed
+from swarm.engine.graph import ORCHESTRATOR
 
 Grid = dict[str, dict[str, str]]  # scope -> stage -> EXECUTE or CONDITIONAL
 
@@ -25,7 +26,7 @@ def scope_grid(scopes: Definitions[ScopeKeys], stages: Definitions[StageKeys], f
 
 def _sets_up(stage: Definition[StageKeys]) -> bool:
     original = stage.replaced or stage
-    return original.shipped and original.keys.phase == "initialization"
+    return original.shipped and original.keys.lead_agent == ORCHESTRATOR
 
 
 def _mark(stage: Definition[StageKeys], scope: Definition[ScopeKeys]) -> str:
