@@ -33,6 +33,14 @@ def _gate(value: object) -> object:
     return words[str(value).lower()]
 
 
+def _condition(value: object) -> object:
+    if not isinstance(value, dict):
+        return value
+    if set(value) - {"execute_if", "skip_if"} or not all(isinstance(text, str) for text in value.values()):
+        raise ValueError("expected text, or text under 'execute_if' and 'skip_if'")
+    return " ".join(f"{key.replace('_', ' ').capitalize()}: {text.rstrip('. ')}." for key, text in value.items())
+
+
 def _listed(value: object) -> object:
     return [value] if isinstance(value, str) else value
 
@@ -71,7 +79,7 @@ class StageKeys(Keys):
     number: Annotated[str, Field(pattern=r"^[0-9]{1,6}(\.[0-9]{1,6})*$")] | None = None
     phase: Annotated[Phase, _spelt(operations="operation")]
     execution: Annotated[Literal["ALWAYS", "CONDITIONAL"], Capitals] = "ALWAYS"
-    condition: str = ""
+    condition: Annotated[str, BeforeValidator(_condition)] = ""
     only_on: Annotated[Literal["brownfield", "greenfield", "any"], _spelt()] | None = None
     lead_agent: AgentName | None = None
     support_agents: Annotated[tuple[AgentName, ...], BeforeValidator(_listed)] = ()
@@ -98,6 +106,7 @@ class StageKeys(Keys):
     inputs: Any = None
     outputs: Any = None
     plugin: Any = None
+    review_artifact: Any = None
     review_class: Any = None
     summary_confirmation: Any = None
     when: Any = None
@@ -120,6 +129,7 @@ class ScopeKeys(Keys):
     keywords: Texts = ()
     stages: Texts | None = None
     # Accepted, and without effect:
+    default: Any = None
     freeform_default: Any = None
     plugin: Any = None
     review_cap: Any = None

@@ -5,7 +5,7 @@ PATH_DIALECT = """
     slug: requirements-analysis
     phase: inception
     execution: ALWAYS
-    condition: Every request — small or large — starts here
+    condition: {execute_if: the request is vague, skip_if: a spec came with it}
     gate: two-option
     depth: adaptive
     requires_stage: [reverse-engineering, customer-interviews]
@@ -75,6 +75,7 @@ def test_a_replacement_in_the_path_dialect(project):
     assert list(graph.stages) == list(shipped.stages)
     assert (stage.lead_agent, stage.gate, stage.depth) == ("product", True, None)
     assert stage.produces[0] == Artifact(name="requirements", path="inception/needs/requirements.md")
+    assert stage.condition == "Execute if: the request is vague. Skip if: a spec came with it."
     assert stage.requires_stage == ("reverse-engineering",)
     assert [(each.artifact, each.conditional_on) for each in stage.consumes] == [
         (made.name, "brownfield") for made in graph.stages["reverse-engineering"].produces

@@ -14,6 +14,7 @@ FILE = ".swarm/stages/extra.md"
         ("on: x", "unknown key 'on'"),
         ("phase: ideation", "appears twice"),
         ("slug: other", "differs from the file's name"),
+        ("condition: {skip_iff: x}", "'skip_if'"),
         ("gate: maybe", "approve-continue"),
         ("lead_agent: architekt", "Did you mean 'architect'?"),
         ("support_agents: [product, nobody]", "no agent 'nobody'"),
