@@ -45,7 +45,8 @@ _KEY_FILES = (".pem", ".key", ".crt", ".der", ".p8", ".asc")
 _RUN = re.compile(r"[\w+/-]{20,}", re.ASCII)
 _LONGEST_KEY = 1000
 _CONTEXT = 100
-_UNLIKE_WORDS = re.compile(r"\d[A-Za-z]|[A-Za-z]\d|[A-Z]{16}|[a-z][A-Z]{2}|(?:[a-z][A-Z][a-z]?){3}")
+_RARE_IN_WORDS = re.compile(r"\d(?=[A-Za-z])|[A-Za-z](?=\d)|[a-z](?=[A-Z](?![a-z]{2}))|[A-Z](?=[A-Z][a-z])")
+_CAPITALS = re.compile(r"[A-Z0-9]{16}")
 _PLACEHOLDER = re.compile(
     "|".join(
         spelling
@@ -56,7 +57,7 @@ _PLACEHOLDER = re.compile(
 # A header alone is how code recognises a key, so the key's body must follow it.
 _PRIVATE_KEY = re.compile(r"(?:BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY|Private-Lines:)(?s:.{0,200}?)([A-Za-z0-9+/]{60})")
 _SETTING = re.compile(r"""([\w.-]{1,100})["']?[ \t]*[=:][ \t]*(?:"([^"\n]*)"|'([^'\n]*)'|([^\s"'{\[]\S*))""")
-_SECRET_NAME = re.compile(r"secret|token|passw|pass$|pwd|credential|key$|salt$", re.IGNORECASE)
+_SECRET_NAME = re.compile(r"secret|token(?![is])|passw|pass$|pwd|credential|key$|salt$", re.IGNORECASE)
 _PUBLIC_NAME = re.compile(r"public|publishable|(url|uri|path|file|dir|host|name|id|model|region)$", re.IGNORECASE)
 
 
@@ -103,7 +104,7 @@ def _shaped_keys(text: str) -> Iterator[str]:
     for_search = "\n".join(
         text[max(run.start() - _CONTEXT, 0) : run.end() + _CONTEXT]
         for run in _RUN.finditer(text)
-        if len(run[0]) <= _LONGEST_KEY and _UNLIKE_WORDS.search(run[0])
+        if len(run[0]) <= _LONGEST_KEY and _is_unlike_words(run[0])
     )
     for kind, shape in _shapes() if for_search else ():
         if any(_is_real(kind, found) for found in shape.finditer(for_search)):
@@ -120,11 +121,14 @@ def _shapes() -> list[tuple[str, re.Pattern[str]]]:
 
 
 def _is_real(kind: str, found: re.Match[str]) -> bool:
-    before, after = found.string[max(found.start() - 2, 0) : found.start()], found.string[found.end() :][:_CONTEXT]
+    before, after = (
+        found.string[max(found.start() - 2, 0) : found.start()],
+        found.string[found.end() : found.end() + _CONTEXT],
+    )
     value = max(found.groups(""), key=len, default="")
     if kind != "password in a URL":
         # Inside a hash or encoded data, a shape is chance.
-        if re.search(r"(?<!\\)[A-Za-z0-9+]$", before) and found[0][0].isalnum() and not value:
+        if re.search(r"(?<!\\)[A-Za-z0-9+]\Z", before) and found[0][0].isalnum() and not value:
             return False
         if kind == "AWS access key" and re.match("[A-Za-z0-9+]", after):
             return False
@@ -136,9 +140,13 @@ def _is_real(kind: str, found: re.Match[str]) -> bool:
     return _is_random(value)
 
 
+def _is_unlike_words(text: str) -> bool:
+    return len(_RARE_IN_WORDS.findall(text)) >= 2 or bool(_CAPITALS.search(text))
+
+
 def _is_random(value: str) -> bool:
     """Whether enough is left to be a key once counting and repetition (1234, abcd, xxxx) are taken out."""
-    if _PLACEHOLDER.search(value) or not _UNLIKE_WORDS.search(value):
+    if _PLACEHOLDER.search(value) or not _is_unlike_words(value):
         return False
     steps = groupby(pairwise(value), key=lambda pair: ord(pair[1]) - ord(pair[0]) in (0, 1) or pair == ("9", "0"))
     stretches = ((regular, [second for _, second in pairs]) for regular, pairs in steps)

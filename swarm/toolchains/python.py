@@ -13,20 +13,33 @@ _UV_INSTALL = f"uv pip install -q --python {_PYTHON}"
 _PIP_INSTALL = f"{_PYTHON} -m pip install -q --disable-pip-version-check"
 # Poetry installs into any active environment in preference to its own.
 _POETRY = "env -u VIRTUAL_ENV -u CONDA_PREFIX POETRY_VIRTUALENVS_CREATE=true POETRY_VIRTUALENVS_IN_PROJECT=true poetry"
+# pip can't install a project's dependencies without building it. They are read at each set-up, since units add more.
+_LIST_DEPENDENCIES = (
+    'import sys, tomllib; p = tomllib.load(open("pyproject.toml", "rb"))["project"]; '
+    'print(*sum((p["optional-dependencies"][e] for e in sys.argv[1:]), p.get("dependencies", [])), sep="\\n")'
+)
+_LISTED = ".venv/requirements.txt"
 _COMPILES = re.compile(r"ext[-_]modules|rust_extensions|maturin|mesonpy|scikit_build")
 
 
 def detect(folder: Folder) -> Toolchain | None:
     needs = python_needs.find(folder)
-    if not (needs.is_package or needs.files or needs.groups or "uv.lock" in folder or _uses_poetry(folder)):
+    if not (
+        needs.is_package
+        or needs.is_application
+        or needs.files
+        or needs.groups
+        or "uv.lock" in folder
+        or _uses_poetry(folder)
+    ):
         return None
     if not needs.is_package and not folder.own(".py"):
         return None
-    runs = python_tests.runs(folder, declares_pytest="pytest" in needs.text)
+    runs = python_tests.runs(folder, declares_pytest=needs.names_pytest)
     pytest = python_tests.need_pytest(runs)
     if "uv.lock" in folder and shutil.which("uv"):
         setup = _with_uv(folder, needs, pytest)
-    elif _uses_poetry(folder) and shutil.which("poetry"):
+    elif _uses_poetry(folder) and (shutil.which("poetry") or not (needs.is_package or needs.is_application)):
         setup = _with_poetry(folder, needs, pytest)
     else:
         setup = _with_pip(needs, pytest)
@@ -60,7 +73,7 @@ def _with_uv(folder: Folder, needs: Needs, pytest: bool) -> str:
     words = ["uv", "sync", "-q", "--frozen", *_options("--extra", needs.extras), *_options("--group", needs.groups)]
     if table(folder.data("pyproject.toml"), "tool", "uv", "workspace"):
         words.append("--all-packages")
-    return shlex.join(words) + (f" && {_UV_INSTALL} pytest" if pytest and "pytest" not in needs.text else "")
+    return shlex.join(words) + (f" && {_UV_INSTALL} pytest" if pytest and not needs.locks_pytest else "")
 
 
 def _with_poetry(folder: Folder, needs: Needs, pytest: bool) -> str:
@@ -69,7 +82,7 @@ def _with_poetry(folder: Folder, needs: Needs, pytest: bool) -> str:
     setup = f"{_POETRY} {shlex.join(words)}"
     if "poetry.lock" not in folder:
         setup += " && git clean -fqx poetry.lock"
-    return setup + (f" && {_install()} pytest" if pytest and "pytest" not in needs.text else "")
+    return setup + (f" && {_install()} pytest" if pytest and not needs.locks_pytest else "")
 
 
 def _with_pip(needs: Needs, pytest: bool) -> str:
@@ -84,8 +97,13 @@ def _with_pip(needs: Needs, pytest: bool) -> str:
     # Both ways leave nothing installed that the project has stopped asking for.
     if shutil.which("uv"):
         steps, install = ["uv venv -q --allow-existing .venv"], f"{_UV_INSTALL} --exact"
+        if needs.is_application:
+            words = ["-r", "pyproject.toml", *_options("--extra", needs.extras), *words]
     else:
         steps, install = ["python3 -m venv --clear .venv"], _PIP_INSTALL
         if needs.groups:
             steps.append(f"{install} 'pip>=25.1'")
+        if needs.is_application:
+            steps.append(shlex.join([_PYTHON, "-c", _LIST_DEPENDENCIES, *needs.extras]) + f" > {_LISTED}")
+            words = ["-r", _LISTED, *words]
     return " && ".join([*steps, f"{install} {shlex.join(words)}"] if words else steps)

@@ -17,19 +17,21 @@ _FOR_RUNNING = ("", "base", "common", "main")
 @dataclass
 class Needs:
     is_package: bool = False
+    is_application: bool = False  # pyproject.toml lists dependencies, but there is nothing to build
     extras: list[str] = field(default_factory=list)
     groups: list[str] = field(default_factory=list)
     poetry_groups: list[str] = field(default_factory=list)
     files: list[str] = field(default_factory=list)
     packages: list[str] = field(default_factory=list)  # from places that pip can't be pointed at
-    text: str = ""  # the declarations behind the extras, groups and files, to search
+    names_pytest: bool = False
+    locks_pytest: bool = False  # it is in a chosen extra or group, which uv and Poetry install
 
 
 def find(folder: Folder) -> Needs:
     pyproject = folder.data("pyproject.toml")
     poetry = table(pyproject, "tool", "poetry")
     extras = {
-        **{name: text for name, text in _extras_in_setup_py(folder.text("setup.py"))},
+        **dict(_extras_in_setup_py(folder.text("setup.py"))),
         **_section(folder, "setup.cfg", "options.extras_require"),
         **table(poetry, "extras"),
         **table(pyproject, "project", "optional-dependencies"),
@@ -52,18 +54,17 @@ def find(folder: Folder) -> Needs:
         poetry_groups=[name for name in poetry_groups if wanted(name)],
         files=sorted(path for path, name in files.items() if name in _FOR_RUNNING or wanted(name)),
     )
-    if not needs.is_package and "dependencies" in table(pyproject, "project"):
-        needs.files.append("pyproject.toml")
+    needs.is_application = not needs.is_package and bool(table(pyproject, "project"))
     needs.packages = [name for group in needs.poetry_groups for name in poetry_groups[group]]
     if not any(map(_FOR_TESTS.fullmatch, names)):
         _add_from_runners(needs, folder, tox.get("deps", ""))
-    declared = [
+    chosen = [
         *(extras[name] for name in needs.extras),
         *(groups[name] for name in needs.groups),
         *(poetry_groups[name] for name in needs.poetry_groups),
-        *map(folder.text, needs.files),
     ]
-    needs.text = str(declared)
+    needs.locks_pytest = "pytest" in str(chosen)
+    needs.names_pytest = "pytest" in str([chosen, needs.packages, *map(folder.text, needs.files)])
     return needs
 
 
@@ -74,7 +75,8 @@ def _is_package(folder: Folder) -> bool:
     return (
         "setup" in folder.text("setup.py")
         or "build-system" in pyproject
-        or "project" in pyproject
+        or "setuptools" in table(pyproject, "tool")
+        or ("project" in pyproject and any(path.startswith("src/") for path in folder.own("/__init__.py")))
         or "name" in _section(folder, "setup.cfg", "metadata")
     )
 

@@ -3,7 +3,8 @@
 This folder is the PYTHONPATH of agents and checks, so the file runs in the project's interpreter, which may be old.
 Putting the worktree itself on PYTHONPATH would shadow the standard library, and would leave deleted modules importable.
 """
-# ruff: noqa: PTH - pathlib is too slow to import at every start.
+# pathlib is too slow to import at every start.
+# ruff: noqa: PTH110, PTH112, PTH113, PTH118, PTH120, PTH123
 
 from __future__ import annotations
 

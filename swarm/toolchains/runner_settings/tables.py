@@ -7,6 +7,7 @@ import re
 import tomllib
 from collections.abc import Collection, Iterable
 from copy import deepcopy
+from pathlib import PurePosixPath
 from typing import Any
 
 from swarm.toolchains.folder import table
@@ -36,6 +37,11 @@ def cargo(old: str, new: str, added: Collection[str]) -> str:
     before, after = tomllib.loads(old), tomllib.loads(new)
     places: list[Keys] = [("test",), ("package", "autotests"), ("profile", "test")]
     restored = _restored(before, after, places + [("lib", key) for key in _CARGO_SWITCHES])
+    stems = {PurePosixPath(path.removesuffix("/main.rs")).stem for path in added}
+    if new_tests := [test for test in after.get("test", ()) if table(test).get("name") in stems]:
+        old_tests = list(before.get("test", ()))
+        merged = old_tests + [test for test in new_tests if test not in old_tests]
+        restored["test"] = after["test"] if sorted(merged, key=str) == sorted(after["test"], key=str) else merged
     old_programs = {table(program).get("name"): table(program) for program in before.get("bin", ())}
     if isinstance(programs := restored.get("bin"), list):
         for index, program in enumerate(programs):
