@@ -3,33 +3,54 @@
 import re
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, BinaryIO
 
 from pydantic import BaseModel, BeforeValidator, Field, ValidationError
 
 from swarm.errors import BadInput, did_you_mean
+from swarm.text import one_line, printable
 
 Location = tuple[str | int, ...]
 LARGEST_FILE = 8 * 2**20
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
+_SPAN = r"(\d{1,9}(?:\.\d+)?)((?:second|sec|minute|min|hour|hr|day)s?|[smhd])"
+_EXPECTED = {
+    "model_type": "keys with values",
+    "dict_type": "keys with values",
+    "list_type": "a list",
+    "tuple_type": "a list",
+    "string_type": "text",
+}
 
 
 def read_text(path: Path) -> str:
     try:
-        if path.stat().st_size > LARGEST_FILE:
-            raise BadInput(f"{path} is larger than the limit of {LARGEST_FILE >> 20} MB.")
-        return path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError:
-        raise BadInput(f"{path} is not UTF-8 text.", "Save it as UTF-8.") from None
+        with path.open("rb") as stream:
+            return read_stream(stream, str(path))
     except OSError as error:
         raise BadInput(f"{path} can't be read: {error.strerror}.") from None
 
 
+def read_stream(stream: BinaryIO, name: str) -> str:
+    content = stream.read(LARGEST_FILE + 1)
+    if len(content) > LARGEST_FILE:
+        raise BadInput(f"{name} is larger than the limit of {LARGEST_FILE >> 20} MB.")
+    try:
+        return plain_newlines(content.decode("utf-8-sig"))
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise BadInput(f"{name}:{line}: this is not UTF-8 text.", "Save it as UTF-8.") from None
+
+
+def plain_newlines(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
 def _seconds(value: object) -> float:
     text = str(value).lower().replace(" ", "")
-    if not re.fullmatch(r"(\d+(\.\d+)?[smhd])+", text):
-        raise ValueError(f'\'{value}\' is not a duration such as "90s", "30m" or "1h30m"')
-    return sum(float(amount) * _SECONDS[unit] for amount, unit in re.findall(r"([\d.]+)(\w)", text))
+    if not re.fullmatch(f"(?:{_SPAN})+", text):
+        raise ValueError(f'\'{one_line(str(value), 40)}\' is not a duration such as "90s", "30m" or "1h30m"')
+    return sum(float(amount) * _SECONDS[unit[0]] for amount, unit in re.findall(_SPAN, text))
 
 
 def _listed(value: object) -> object:
@@ -51,11 +72,17 @@ def explain(
         key = ".".join(part for part in fault["loc"] if isinstance(part, str))
         if fault["type"] == "extra_forbidden":
             last = str(fault["loc"][-1])
-            cause = f"unknown key '{key}'. {'It belongs elsewhere.' if last in keys else did_you_mean(last, keys)}"
+            cause = (
+                f"unknown key '{key}'. {'It belongs elsewhere.' if last in keys else did_you_mean(last.lower(), keys)}"
+            )
         elif fault["type"] == "missing":
             cause = f"'{key}' is missing."
+        elif fault["type"] in _EXPECTED:
+            found = "nothing" if fault["input"] is None else one_line(repr(fault["input"]), 60)
+            advice = " Put it in quotes." if fault["type"] == "string_type" and fault["input"] is not None else ""
+            cause = f"{key or 'top level'}: expected {_EXPECTED[fault['type']]}, found {found}.{advice}"
         else:
             cause = f"{key or 'top level'}: {fault['msg'].removeprefix('Value error, ').replace('tuple', 'list')}."
         place = f"{file}:{line_of(fault['loc'])}" if line_of else file
         faults.append(f"{place}: {cause}".strip())
-    return BadInput("\n".join(faults))
+    return BadInput(printable("\n".join(faults)))

@@ -20,17 +20,18 @@ _VERBS = re.compile(
 def looks_like_path(argument: str) -> bool:
     text = argument.strip()
     words = text.split()
-    if not words or os.path.lexists(argument) or re.match(r"(\.{1,2}|~)[/\\]|[A-Za-z]:\\|/\S+/", text):
+    if not words or os.path.lexists(argument) or _has_near_file(text):
         return True
-    extension = re.search(r"\.([A-Za-z]{1,9})$", text)
-    like_plan = bool(extension and did_you_mean(extension[1].lower(), EXTENSIONS))
+    ending = words[-1].split(".")[1:]
+    like_plan = any(did_you_mean(part.lower(), EXTENSIONS) for part in ending if part.isascii())
     if len(words) == 1:
-        return like_plan or not _is_unspaced_sentence(text) or _has_near_file(text)
-    if like_plan:
-        # "my plan.yaml" against "Update README.md" and "Describe the new flags in README.md".
-        in_folder = "/" in words[0]
-        return in_folder or _has_near_file(text) or not (_VERBS.match(text) or _is_sentence(words))
-    return _has_near_file(text)
+        return like_plan or not _is_unspaced_sentence(text)
+    if re.match(r"(\.{0,2}|~|[A-Za-z]:)[/\\]", text) and (len(words) < 4 or "/" in words[-1]):
+        return True
+    # "my plan.yaml" and "my plans/x" against "Update README.md" and "Describe the new flags in README.md".
+    if like_plan and "/" in words[0]:
+        return True
+    return (like_plan or (len(words) < 4 and "/" in text)) and not (_VERBS.match(text) or _is_sentence(words))
 
 
 def _is_sentence(words: list[str]) -> bool:
@@ -39,11 +40,11 @@ def _is_sentence(words: list[str]) -> bool:
 
 def _is_unspaced_sentence(text: str) -> bool:
     letters = sum(unicodedata.name(character, "").startswith(_UNSPACED_SCRIPTS) for character in text)
-    return letters >= 4 and not re.match(r"[\w.-]+/[^.]*$", text)
+    return letters >= 5 and not re.match(r"[.~]*/|[\w.-]+/[^.]*$", text)
 
 
 def _has_near_file(text: str) -> bool:
-    return _nearest(text, cutoff=0.9) is not None
+    return _nearest(text, cutoff=0.85) is not None
 
 
 def _nearest(path: str, cutoff: float) -> Path | None:
@@ -73,3 +74,8 @@ def no_such_plan(path: str) -> BadInput:
         f"There is no plan file '{path}'.",
         f"Did you mean '{near}'?" if near else "Check the path. If you meant an intent, say it in a full sentence.",
     )
+
+
+def folder_not_plan(path: str) -> BadInput:
+    inside = [file for pattern in ("tasks.*", "plan.*", "tasks/tasks.json") for file in Path(path).glob(pattern)]
+    return BadInput(f"'{path}' is a folder, not a plan file.", f"Did you mean '{inside[0]}'?" if inside else "")

@@ -9,6 +9,7 @@ from swarm.engine.units import Unit
 from swarm.errors import BadInput
 from swarm.inputs import Duration, Texts
 from swarm.plans.plan import Placed, Plan, checked
+from swarm.plans.source import Source
 from swarm.yamltext import Yaml
 
 
@@ -32,7 +33,11 @@ class PlanFile(Model):
     units: list[Entry] = Field(description="The pieces to build. Ties in scheduling go in this order.")
 
 
-def read_units(document: Yaml, format: str, prose: tuple[str, ...] | None = None) -> Plan:
+def read(source: Source) -> Plan:
+    return read_units(source.document, "JSON" if source.is_json else "YAML")
+
+
+def read_units(document: Yaml, format: str, prose: tuple[str, ...] = ()) -> Plan:
     """`prose` names the documents that describe the units, where the list sits in Markdown."""
     data = document.data
     if not isinstance(data, dict) or ("units" in data and not data["units"]):
@@ -51,16 +56,16 @@ def read_units(document: Yaml, format: str, prose: tuple[str, ...] | None = None
     return Plan(checked(entries, document.file), format, written.checks, written.setup, notes)
 
 
-def _unit(entry: Entry, prose: tuple[str, ...] | None) -> Unit:
+def _unit(entry: Entry, prose: tuple[str, ...]) -> Unit:
     name = entry.name.strip()
     return Unit(
         name=name,
-        task=entry.task or ("" if prose else name),
+        task=entry.task if entry.task and entry.task.strip() else "" if prose else name,
         kind=entry.kind or None,
         depends_on=tuple(dict.fromkeys(needed.strip() for needed in entry.depends_on)),
         check=entry.check or None,
         may_change=entry.may_change,
         estimate=entry.estimate,
         exclusive=entry.exclusive,
-        context=prose or (),
+        context=prose,
     )

@@ -31,6 +31,11 @@ class Placed:
     depends_place: str
 
 
+def listed(what: str, names: Sequence[str]) -> list[str]:
+    """A note that names things, or no note if there are none."""
+    return [f"{what}: {', '.join(names)}."] if names else []
+
+
 def checked(entries: Sequence[Placed], file: str) -> tuple[Unit, ...]:
     if not entries:
         raise BadInput(f"{file}:1: the plan has no units.", "List them under `units:`, each with a name and a task.")
