@@ -21,6 +21,7 @@ def tree_environment(tree: Path) -> tuple[tuple[Path, ...], dict[str, str]]:
         "UV_SYSTEM_PYTHON": "0",
         "POETRY_VIRTUALENVS_CREATE": "true",
         "POETRY_VIRTUALENVS_IN_PROJECT": "true",
+        "POETRY_VIRTUALENVS_PATH": str(venv),  # or one that it made earlier for this path would win
         "PIPENV_VENV_IN_PROJECT": "1",
         "CARGO_TARGET_DIR": target,
         "CARGO_BUILD_BUILD_DIR": target,

@@ -15,6 +15,7 @@ NEVER_COMMITTED = (
     ".venv", "__pycache__", "*.pyc", "*.egg-info", ".eggs", ".tox", ".nox", ".pytest_cache", ".mypy_cache",
     ".ruff_cache", ".hypothesis", ".coverage", "node_modules", ".pnpm-store", ".nyc_output", ".eslintcache",
     ".parcel-cache", ".turbo", "*.tsbuildinfo", *_YARN_STATE, ".DS_Store",
+    "/coverage/tmp", "/coverage/lcov-report", "/coverage/lcov.info", "/coverage/coverage-final.json",
     # A folder named `target` may be source, so only what Cargo puts in one is listed.
     "/target/debug", "/target/release", "/target/doc", "/target/tmp", "**/target/CACHEDIR.TAG", ".rustc_info.json",
     ".rustdoc_fingerprint.json",

@@ -11,8 +11,8 @@ from swarm.toolchains.python_needs import Needs
 _PYTHON = ".venv/bin/python"
 _UV_INSTALL = f"uv pip install -q --python {_PYTHON}"
 _PIP_INSTALL = f"{_PYTHON} -m pip install -q --disable-pip-version-check"
-# Poetry installs into any active environment in preference to its own.
-_POETRY = "env -u VIRTUAL_ENV -u CONDA_PREFIX POETRY_VIRTUALENVS_CREATE=true POETRY_VIRTUALENVS_IN_PROJECT=true poetry"
+# Poetry installs into any active environment in preference to the .venv that `tree_environment` asks for.
+_POETRY = "env -u VIRTUAL_ENV -u CONDA_PREFIX poetry"
 # pip can't install a project's dependencies without building it. They are read at each set-up, since units add more.
 _LIST_DEPENDENCIES = (
     'import sys, tomllib; p = tomllib.load(open("pyproject.toml", "rb"))["project"]; '

@@ -35,6 +35,11 @@ class Project:
         file = self.checkout / self.module
         if how == "path":
             write(self.site / "shop.pth", str(file.parents[1]))
+        elif how == "links":
+            link = self.checkout / "build/__editable__.shop-1/shop/__init__.py"
+            link.parent.mkdir(parents=True)
+            link.symlink_to(file)
+            write(self.site / "shop.pth", str(link.parents[1]))
         elif how == "finder":
             write(self.site / "editable_shop.py", EDITABLE_FINDER.format(file=str(file)))
             write(self.site / "shop.pth", "import editable_shop")
@@ -58,13 +63,29 @@ WHERE = "import shop; print(shop.WHERE)"
 
 @pytest.mark.parametrize(
     ("folder", "how"),
-    [("src", "path"), (".", "path"), ("libs/a/src", "path"), (".", "finder"), ("src", "finder"), ("src", "copy")],
+    [
+        ("src", "path"),
+        (".", "path"),
+        ("libs/a/src", "path"),
+        (".", "finder"),
+        ("src", "finder"),
+        ("src", "copy"),
+        ("src", "links"),
+    ],
 )
 def test_the_project_is_imported_from_the_worktree(tmp_path, folder, how):
     project = Project(tmp_path, folder)
     project.install(how)
     assert project.python(WHERE, variables={}) == "checkout"
     assert project.python(WHERE) == "worktree"
+
+
+def test_a_program_from_the_users_environment_imports_from_the_worktree(tmp_path):
+    project = Project(tmp_path, ".")
+    project.install("finder")
+    write(project.checkout / ".venv/bin/runner", WHERE)
+    command = [project.checkout / ".venv/bin" / name for name in ("python", "runner")]
+    assert subprocess.check_output(command, cwd=project.tree, env=tree_environment(project.tree)[1]) == b"worktree\n"
 
 
 @pytest.mark.parametrize("how", ["path", "finder"])

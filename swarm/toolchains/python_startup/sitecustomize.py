@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 TREE = os.path.realpath(os.environ.get("SWARM_TREE", "."))
 STANDARD_LIBRARY = os.path.dirname(os.__file__)
+PLAIN_FOLDER_FINDER = next(hook for hook in sys.path_hooks if "FileFinder" in repr(hook))
 
 
 def is_installed(path: str) -> bool:
@@ -61,9 +62,11 @@ def folder_finder(entry: str) -> Any:
     folder = moved(entry) if os.path.isdir(entry) else None
     if folder is None:
         raise ImportError
-    from pkgutil import get_importer
-
-    return get_importer(folder)
+    project, is_link_farm, _ = folder.partition("/build/__editable__.")  # setuptools' strict mode
+    if is_link_farm:
+        folder = project + "/src" if os.path.isdir(project + "/src") else project
+    # Importing anything here would call this hook again.
+    return PLAIN_FOLDER_FINDER(folder) if os.path.isdir(folder) else None
 
 
 class MovedFinder:
@@ -82,7 +85,7 @@ class MovedFinder:
 
 
 class SourceFinder:
-    """Prefers a package in src/ to a copy of it that is installed, or linked file by file, outside the worktree."""
+    """Prefers a package in src/ to a copy of it that is installed outside the worktree."""
 
     @staticmethod
     def find_spec(name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
