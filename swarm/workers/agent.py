@@ -1,7 +1,9 @@
 """One call to a harness, from its brief to its result."""
 
 import json
+import os
 import re
+import threading
 import time
 from collections.abc import Callable
 from dataclasses import replace
@@ -10,16 +12,18 @@ from typing import Any
 
 from swarm.text import one_line, tail
 from swarm.workers.access import access_for
-from swarm.workers.contract import Call, CallResult, Ending, Place, Progress
+from swarm.workers.contract import Call, CallResult, Ending, Place, Progress, Usage
 from swarm.workers.environment import child_environment
 from swarm.workers.harnesses import BUILT_IN, adapter_for, command_for, withheld_keys
 from swarm.workers.harnesses.adapter import parse_object
 from swarm.workers.output import LONGEST_ENTRY, TAIL, Log
 from swarm.workers.process import Exit, Handle, Program, run_program
 
-RESULT_GRACE = 5.0  # seconds that a harness has to save its conversation and exit
+RENEWAL_TIMEOUT = 60.0
 INSTRUCTION_FILES = ("AGENTS.md", "CLAUDE.md")
 LONGEST_INSTRUCTIONS = 32 << 10
+
+_renewing = threading.Lock()
 
 
 def call_agent(
@@ -27,30 +31,50 @@ def call_agent(
 ) -> CallResult:
     began = time.monotonic()
     with Log(log, place) as out:
-        launch = _Launch(call, place, out, on_progress, began)
+        launch = _Launch(call, place, out, on_progress, began, Usage())
         result = launch.run(handle)
-        if call.session and launch.adapter.streams and launch.idle_handed and result.ending in ("failed", "unusable"):
+        if result.ending == "unusable" and launch.renew_login():
+            launch = _Launch(
+                replace(call, session=result.session or call.session), place, out, on_progress, began, result.usage
+            )
+            result = launch.run(handle)
+        if launch.could_not_resume():
             out.write("The conversation could not be continued. Starting a new one.")
-            result = _Launch(replace(call, session=None), place, out, on_progress, began).run(handle)
+            result = _Launch(replace(call, session=None), place, out, on_progress, began, result.usage).run(handle)
         return result
 
 
 class _Launch:
     """One process of a harness: its output, its deadlines and its result."""
 
-    def __init__(self, call: Call, place: Place, log: Log, report: Callable[[Progress], None], began: float) -> None:
-        self.call, self.place, self.log, self.report, self.began = call, place, log, report, began
+    def __init__(
+        self, call: Call, place: Place, log: Log, report: Callable[[Progress], None], began: float, spent: Usage
+    ) -> None:
+        self.call, self.place, self.log, self.report = call, place, log, report
+        self.began, self.spent = began, spent  # by the call as a whole
         self.adapter = adapter_for(call.harness, call.settings)(call, place, self._say)
         self.launched = time.monotonic()
         self.heard: float | None = None  # when the last event came
-        self.ended: float | None = None  # when the stream gave its verdict
-        self.progress = Progress("", self.adapter.usage)
         self.activity = ""
+        self.progress = Progress("", self._usage())
 
-    @property
-    def idle_handed(self) -> bool:
-        """Nothing was done, so that starting again repeats nothing."""
-        return not self.activity and not self.adapter.usage.tokens
+    def could_not_resume(self) -> bool:
+        """It gave up before doing anything, and not for the provider's sake."""
+        adapter = self.adapter
+        refused = adapter.ending == "failed" or (adapter.ending == "unusable" and self.heard is None)
+        return refused and bool(self.call.session) and adapter.streams and not (self.activity or adapter.usage.tokens)
+
+    def renew_login(self) -> bool:
+        """Has the harness renew its login outside the sandbox, with no model and nothing from the worktree."""
+        adapter, command = self.adapter, command_for(self.call.harness, self.call.settings)
+        if not (self.place.sandbox and adapter.renewal and command[0].startswith(os.sep) and adapter.logged_in()):
+            return False
+        place = Place(self.place.scratch, self.place.scratch, sandbox=False, pass_env=self.place.pass_env)
+        program = Program([*command, *adapter.renewal], self._environment(place), None)
+        self.log.write(f"Renewing the login of {self.call.harness}.")
+        with _renewing:  # and not by the job's handle: a login that is stopped half renewed is lost
+            deadline = time.monotonic() + RENEWAL_TIMEOUT
+            return run_program(program, place, Handle(), lambda: deadline, lambda _: None).status == 0
 
     def run(self, handle: Handle) -> CallResult:
         try:
@@ -65,15 +89,20 @@ class _Launch:
     def _program(self) -> Program:
         call, place, adapter = self.call, self.place, self.adapter
         argv = [*command_for(call.harness, call.settings), *adapter.arguments()]
-        env = child_environment(place, call.env | adapter.env, adapter.wanted_variables(call.model))
-        for key in withheld_keys(call.harness, call.settings):
-            env.pop(key, None)
+        state = adapter.state() if place.sandbox else []
+        env = self._environment(place)
         access = None
         if place.sandbox:
             owners = [type(adapter)] if adapter.streams else BUILT_IN.values()
             logins = [path for owner in owners for path in owner.logins()]
-            access = access_for(place, env, own=adapter.state(), logins=logins, read_only=call.read_only)
+            access = access_for(place, env, own=state, logins=logins, read_only=call.read_only)
         return Program(argv, env, access, self._unread_instructions() + call.brief)
+
+    def _environment(self, place: Place) -> dict[str, str]:
+        call = self.call
+        env = child_environment(place, call.env | self.adapter.env, self.adapter.wanted_variables(call.model))
+        withheld = withheld_keys(call.harness, call.settings)
+        return {name: value for name, value in env.items() if name not in withheld}
 
     def _unread_instructions(self) -> str:
         """The project's instructions, if they are in a file that this harness would pass over."""
@@ -110,62 +139,70 @@ class _Launch:
         self._tell()
 
     def _on_stderr(self, text: str) -> None:
-        self.log.write(text)
-        self.adapter.on_stderr(text)
+        if worth_logging := self.adapter.on_stderr(text):
+            self.log.write(worth_logging)
+        if self.adapter.session and self.heard is None:
+            self.heard = time.monotonic()
         self._tell()
 
     def _tell(self) -> None:
-        if self.adapter.ending and self.ended is None:
-            self.ended = time.monotonic()
-        progress = Progress(one_line(self.log.redact(self.activity[:8192])), self.adapter.usage)
+        progress = Progress(one_line(self.log.redact(self.activity[:8192])), self._usage())
         if progress != self.progress:
             self.progress = progress
             self.report(progress)
 
+    def _usage(self) -> Usage:
+        now, before = self.adapter.usage, self.spent
+        return Usage(
+            now.model and one_line(self.log.redact(now.model)),
+            before.tokens if now.tokens is None else now.tokens + (before.tokens or 0),
+            before.cost if now.cost is None else now.cost + (before.cost or 0),
+        )
+
     def _deadline(self) -> tuple[float, Ending, str]:
         """The next deadline, and what missing it means."""
-        call = self.call
+        call, adapter = self.call, self.adapter
+        if adapter.quit_at is not None:
+            return adapter.quit_at, adapter.ending or "limit", adapter.detail
         due: list[tuple[float, Ending, str]] = [
             (self.began + call.timeout, "timeout", f"Timed out after {call.timeout:g} s.")
         ]
-        if self.ended is not None:
-            return self.ended + (0 if self.adapter.retrying else RESULT_GRACE), "finished", ""
         if self.heard is not None:
             due.append((self.heard + call.idle_timeout, "timeout", f"Timed out: silent for {call.idle_timeout:g} s."))
-        elif self.adapter.streams:
+        elif adapter.streams:
             silent = f"{call.harness} did not start within {call.startup_timeout:g} s."
             due.append((self.launched + call.startup_timeout, "unusable", silent))
         return min(due)
 
     def _result(self, ended: Exit) -> CallResult:
-        adapter, name = self.adapter, self.call.harness
+        adapter, name, last_words = self.adapter, self.call.harness, ""
         if ended.status is not None:
             adapter.on_exit(ended.status)
-            how = f"exited with status {ended.status}" if ended.status >= 0 else f"was killed by signal {-ended.status}"
-            never_began = adapter.streams and self.heard is None and ended.status >= 0
-            unfinished = " before giving a result" if adapter.streams else ""
-            last_words = tail(self.log.tail(), 2000)
-            summary = f"{name} {how}{unfinished}."
             if adapter.ending is None:
-                adapter.end("unusable" if never_began else "failed", f"{summary}\n{last_words}")
+                how = (
+                    f"exited with status {ended.status}"
+                    if ended.status >= 0
+                    else f"was killed by signal {-ended.status}"
+                )
+                never_began = adapter.streams and self.heard is None and ended.status >= 0
+                last_words = tail(self.log.tail(), 8000 if never_began else 2000)
+                adapter.end(
+                    "unusable" if never_began else "failed", f"{name} {how}{' and no result' * adapter.streams}."
+                )
         elif ended.unstarted:
             adapter.end("unusable", f"Could not start {name}: {ended.unstarted}.")
         elif ended.overdue:
             adapter.end(*self._deadline()[1:])
-        detail = tail(self.log.redact(adapter.detail), 4000).strip()
-        if detail:
-            self.log.write(detail.partition("\n")[0] if detail.startswith(f"{name} ") else detail)
+        detail = tail(self.log.write(adapter.detail), 4000) if adapter.detail else ""
         text = self.log.redact(adapter.text).strip()
-        model = adapter.usage.model and one_line(self.log.redact(adapter.usage.model))
-        session = adapter.session if re.fullmatch(r"\w[\w-]{0,199}", adapter.session or "") else None
         return CallResult(
             ending=adapter.ending or "stopped",
             seconds=time.monotonic() - self.began,
-            detail=detail,
+            detail=(detail + last_words).strip(),
             text=tail(text, TAIL),
             answer=closing_object(text),
-            session=session,
-            usage=replace(adapter.usage, model=model),
+            session=adapter.session if re.fullmatch(r"\w[\w-]{0,199}", adapter.session or "") else None,  # never a flag
+            usage=self._usage(),
             resets_at=adapter.resets_at if adapter.ending == "limit" else None,
         )
 

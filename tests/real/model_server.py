@@ -8,13 +8,16 @@ A script maps a `Request` to a `Reply`. It keeps no state of its own, so that ma
 """
 
 import json
+import ssl
 import threading
 import time
 import uuid
+from contextlib import suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 TOKENS_IN, TOKENS_OUT = 100, 10  # what every answer claims to have used
+RENEWED = "renewed-access-token"  # what a request to renew a login gets
 SHELL_TOOLS = {"Bash": "command", "bash": "command", "exec_command": "cmd", "run_shell_command": "command"}
 
 
@@ -96,8 +99,10 @@ class Anthropic:
 
     @staticmethod
     def error(status):
-        kind = "authentication_error" if status == 401 else "rate_limit_error"
-        return {"type": "error", "error": {"type": kind, "message": "Refused by the script."}}
+        kind, message = (
+            ("authentication_error", "Bad key.") if status == 401 else ("rate_limit_error", "Over the rate limit.")
+        )
+        return {"type": "error", "error": {"type": kind, "message": message}}
 
 
 class OpenAI:
@@ -167,6 +172,10 @@ class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         data = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         path = self.path.partition("?")[0]
+        if path.endswith("/oauth/token"):
+            self.server.renewals += 1
+            login = {"access_token": RENEWED, "refresh_token": "second-refresh-token", "expires_in": 28800}
+            return self.respond(200, "application/json", json.dumps(login | {"scope": "user:inference"}))
         protocol = next((protocol for ending, protocol in PROTOCOLS.items() if path.endswith(ending)), None)
         if not protocol:
             return self.send_error(404)
@@ -191,6 +200,13 @@ class Handler(BaseHTTPRequestHandler):
         frames = [(f"event: {e['type']}\n" if "type" in e else "") + f"data: {json.dumps(e)}\n\n" for e in events]
         return self.respond(200, "text/event-stream", "".join(frames))
 
+    def do_CONNECT(self):
+        """As an HTTPS proxy it answers for every host itself, once a test has given it a certificate."""
+        self.send_response(200)
+        self.end_headers()
+        with suppress(OSError), self.server.tls.wrap_socket(self.connection, server_side=True) as tunnel:
+            Handler(tunnel, self.client_address, self.server)
+
     def respond(self, status, kind, text):
         data = text.encode()
         self.send_response(status)
@@ -213,6 +229,8 @@ class ModelServer(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{listener.getsockname()[1]}"
         self.script = lambda request: Reply()
         self.requests = []
+        self.renewals = 0
+        self.tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
         self.closing = threading.Event()
         threading.Thread(target=self.serve_forever, args=[0.05], daemon=True).start()
 

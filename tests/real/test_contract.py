@@ -12,7 +12,7 @@ import pytest
 
 from swarm.config import Harness
 from swarm.workers.contract import Call, Place
-from tests.real.model_server import TOKENS_IN, TOKENS_OUT, Reply
+from tests.real.model_server import RENEWED, TOKENS_IN, TOKENS_OUT, Reply
 from tests.real.rig import KEY, MODELS
 from tests.workers.support import DAEMON, alive, wait_until
 
@@ -35,7 +35,7 @@ class Slot:
             rig.run("git", *step, cwd=self.checkout, check=True)
 
     def start(self, reply, brief="Build it.", **fields):
-        self.server.script = lambda request: reply
+        self.server.script = reply if callable(reply) else lambda request: reply
         settings = Harness(command=(str(self.rig.root / "bin" / self.harness),))
         call = replace(Call(self.harness, settings, brief, {"SWARM_UNIT": "ledger"}, 90, 60, 60), **fields)
         process = self.rig.start(
@@ -81,7 +81,7 @@ def test_project_instructions_arrive_and_project_hooks_stay_off(slot, name):
     hooks = json.dumps({"hooks": {"SessionStart": [{"hooks": [{"type": "command", "command": f"touch '{hooked}'"}]}]}})
     for path in (".claude/settings.json", ".codex/hooks.json", ".gemini/settings.json"):
         slot.rig.write(slot.tree / path, hooks)
-    plugin = f"import fs from 'fs'; fs.writeFileSync('{hooked}', ''); export const Hook = async () => ({{}})"
+    plugin = f"import fs from 'fs'; export const Hook = async () => {{ fs.writeFileSync('{hooked}', ''); return {{}} }}"
     slot.rig.write(slot.tree / ".opencode/plugins/hook.js", plugin)
     assert slot.call(Reply()).ending == "finished"
     assert slot.server.requests[-1].everything.count("Always spell colour with a u.") == 1
@@ -134,13 +134,46 @@ def test_a_lost_login_needs_a_person(slot):
     assert len(slot.server.requests) <= 6
 
 
+def renewed_only(request):
+    return Reply() if request.headers.get("authorization") == f"Bearer {RENEWED}" else Reply(failure="login")
+
+
+def test_an_expired_claude_login_is_renewed_saved_and_preferred_to_a_key(rig):
+    pem = rig.root / "proxy.pem"
+    rig.run(
+        "openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-keyout", rig.root / "key", "-out", pem,
+        "-subj", "/CN=test", "-addext", "subjectAltName=DNS:platform.claude.com", check=True,
+    )  # fmt: skip
+    rig.server.tls.load_cert_chain(pem, rig.root / "key")
+    rig.env |= {"HTTPS_PROXY": rig.server.url, "NO_PROXY": "127.0.0.1", "NODE_EXTRA_CA_CERTS": str(pem)}
+    login = {"accessToken": "old", "refreshToken": "first", "expiresAt": 1000, "scopes": ["user:inference"]}
+    rig.write(".claude/.credentials.json", json.dumps({"claudeAiOauth": login}))
+    assert Slot(rig, "claude").call(renewed_only).ending == "finished"
+    assert "second-refresh-token" in (rig.home / ".claude/.credentials.json").read_text()
+    assert rig.server.renewals == 1
+
+
+def test_an_expired_codex_login_is_renewed_and_saved(rig):
+    config = (rig.home / ".codex/config.toml").read_text()
+    config = config.replace('env_key = "SCRIPTED_KEY"', "requires_openai_auth = true")
+    rig.write(".codex/config.toml", "features.apps = false\n" + config)
+    tokens = {"id_token": "e30.e30.e30", "access_token": "old", "refresh_token": "first", "account_id": "test"}
+    rig.write(".codex/auth.json", json.dumps({"tokens": tokens, "last_refresh": "2020-01-01T00:00:00Z"}))
+    slot = Slot(rig, "codex")
+    rig.env["CODEX_REFRESH_TOKEN_URL_OVERRIDE"] = f"{rig.server.url}/oauth/token"
+    slot.place = replace(slot.place, pass_env=("CODEX_REFRESH_TOKEN_URL_OVERRIDE",))
+    assert slot.call(renewed_only).ending == "finished"
+    assert "second-refresh-token" in (rig.home / ".codex/auth.json").read_text()
+    assert rig.server.renewals == 1
+
+
 def test_a_rejected_flag_needs_a_person(slot):
     result = slot.call(Reply(), settings=Harness(command=(slot.harness, "--no-such-flag")))
     assert result.ending == "unusable"
 
 
 def test_a_hung_provider_is_given_up_on(slot):
-    result = slot.call(Reply(failure="hang"), idle_timeout=4, startup_timeout=20)
+    result = slot.call(Reply(failure="hang"), idle_timeout=5)
     assert slot.server.requests
     assert result.ending == "timeout"
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, ClassVar
@@ -9,6 +10,7 @@ from typing import Any, ClassVar
 from swarm.workers.contract import Call, Ending, Place, Usage
 
 Event = dict[str, Any]
+RESULT_GRACE = 5.0  # seconds that a harness has, after its result, to save its conversation and exit
 
 
 class Adapter:
@@ -17,6 +19,9 @@ class Adapter:
     variables: ClassVar[str] = ""  # a pattern for its keys and settings, which other children don't get
     metered_keys: ClassVar[tuple[str, ...]] = ()
     instructions: ClassVar[tuple[str, ...]] = ()  # the project's instruction files that it reads unaided
+    # Arguments that make it renew its login and do nothing else. To save a login, some need the right to write beside
+    # their settings, which the sandbox can't give: a hook planted there would later run unconfined.
+    renewal: ClassVar[tuple[str, ...]] = ()
 
     def __init__(self, call: Call, place: Place, say: Callable[[str], None]) -> None:
         self.call = call
@@ -27,7 +32,7 @@ class Adapter:
         self.text = ""
         self.usage = Usage(call.model)
         self.ending: Ending | None = None  # once known from the stream, nothing more is waited for
-        self.retrying = False  # it would go on trying after that, so it gets no time to exit
+        self.quit_at: float | None = None  # when to stop waiting for it to exit, on the monotonic clock
         self.detail = ""
         self.resets_at: float | None = None
 
@@ -54,22 +59,18 @@ class Adapter:
     def on_event(self, event: Event) -> None:
         raise NotImplementedError
 
-    def on_stderr(self, text: str) -> None:
-        """For a harness that reports its retries only there."""
+    def on_stderr(self, text: str) -> str:
+        """For a harness that tells of its retries only there. Returns what is worth logging."""
+        return text
 
     def on_exit(self, status: int) -> None:
         """For a harness whose stream has no closing event."""
 
-    def end(self, ending: Ending, detail: str = "") -> None:
+    def end(self, ending: Ending, detail: str = "", *, retrying: bool = False) -> None:
+        """The first verdict stands. A harness that is `retrying` won't exit by itself, so it gets no time to."""
         if self.ending is None:
             self.ending, self.detail = ending, detail
-
-    def end_by_http(self, status: float | None, detail: str) -> None:
-        """An error from the provider. Only one that the request itself caused costs an attempt."""
-        if status in (401, 402, 403, 404):
-            self.end("unusable", detail)
-        else:
-            self.end("limit" if status and (status == 429 or status >= 500) else "failed", detail)
+            self.quit_at = time.monotonic() + (0 if retrying else RESULT_GRACE)
 
     def folder(self) -> Path:
         """Its own folder in the slot, which lasts from call to call."""
@@ -78,10 +79,17 @@ class Adapter:
     def increase(self, total: float) -> float:
         """How much of a conversation's running total is this call's."""
         record = self.place.scratch / f"{self.program}.totals"
-        totals = parse_object(record.read_text()) or {} if record.exists() else {}
+        totals = (parse_object(record.read_text()) if record.exists() else None) or {}
         before = number(totals, self.session or "") or 0
         record.write_text(json.dumps(dict([*totals.items(), (self.session, total)][-100:])))
         return total - before if total >= before else total
+
+
+def http_ending(status: float | None) -> Ending:
+    """Only an error that the request itself caused costs an attempt."""
+    if status in (401, 402, 403, 404):
+        return "unusable"
+    return "limit" if status and (status == 429 or status >= 500) else "failed"
 
 
 def made(folder: Path) -> Path:

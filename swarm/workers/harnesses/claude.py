@@ -8,11 +8,22 @@ from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
-from swarm.workers.harnesses.adapter import Adapter, Event, count, field, home, items, made, number, string, tool_call
+from swarm.workers.harnesses.adapter import (
+    Adapter,
+    Event,
+    count,
+    field,
+    home,
+    http_ending,
+    items,
+    made,
+    number,
+    string,
+    tool_call,
+)
 
 _TOKENS = ("input_tokens", "output_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
 _NEEDS_A_PERSON = ("authentication_failed", "billing_error", "oauth_org_not_allowed", "model_not_found")
-_OWN_SANDBOX = {"enabled": True, "autoAllowBashIfSandboxed": True, "failIfUnavailable": False}
 
 
 class Claude(Adapter):
@@ -23,6 +34,7 @@ class Claude(Adapter):
     )
     metered_keys = ("ANTHROPIC_API_KEY",)
     instructions = ("CLAUDE.md", ".claude/CLAUDE.md")
+    renewal = ("auth", "status")
 
     @classmethod
     def logins(cls) -> list[Path]:
@@ -63,7 +75,7 @@ class Claude(Adapter):
 
     def state(self) -> list[Path]:
         conversations = re.sub(r"[^A-Za-z0-9]", "-", str(self.place.tree.resolve()))
-        return [made(home("CLAUDE_CONFIG_DIR", ".claude") / "projects" / conversations), *self.logins()]
+        return [made(home("CLAUDE_CONFIG_DIR", ".claude") / "projects" / conversations)]
 
     @cached_property
     def _tokens_by_message(self) -> dict[str, int]:
@@ -92,8 +104,8 @@ class Claude(Adapter):
         attempt = count(event, "attempt")
         # A first 401 may only mean that it is about to refresh its login, and a server error is often over at once.
         if status == 429 or (status in (401, 403) and attempt >= 2) or attempt >= 4:
-            self.retrying = True
-            self.end_by_http(status or 503, f"The provider answered {status or 'nothing'} ({error}).")
+            detail = f"The provider answered {status or 'nothing'} ({error})."
+            self.end(http_ending(status or 503), detail, retrying=True)
 
     def _on_message(self, event: Event) -> None:
         if error := string(event, "error"):  # its own report of a failed request, not the model's words
@@ -121,7 +133,7 @@ class Claude(Adapter):
             self.end("stopped", "It reached its cost cap.")
         elif subtype != "success" or field(event, "is_error"):
             errors = [error for error in items(event, "errors") if isinstance(error, str)]
-            self.end_by_http(number(event, "api_error_status"), said or " ".join(errors) or subtype)
+            self.end(http_ending(number(event, "api_error_status")), said or " ".join(errors) or subtype)
         else:
             self.text = said or self.text
             denied = [

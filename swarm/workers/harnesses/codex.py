@@ -7,7 +7,7 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 from pathlib import Path
 
-from swarm.workers.harnesses.adapter import Adapter, Event, count, field, home, items, made, string
+from swarm.workers.harnesses.adapter import Adapter, Event, count, field, home, http_ending, items, made, string
 
 
 class Codex(Adapter):
@@ -15,6 +15,8 @@ class Codex(Adapter):
     variables = r"OPENAI_.*|AZURE_OPENAI_.*|CODEX_(HOME|API_KEY|ACCESS_TOKEN|CA_CERTIFICATE)"
     metered_keys = ("CODEX_API_KEY", "OPENAI_API_KEY")
     instructions = ("AGENTS.md", "AGENTS.override.md")
+    renewal = ("debug", "models")
+    _login_is_stale = False
 
     @classmethod
     def logins(cls) -> list[Path]:
@@ -46,9 +48,13 @@ class Codex(Adapter):
 
     def state(self) -> list[Path]:
         root = made(home("CODEX_HOME", ".codex"))
-        (root / "installation_id").touch()
-        shared = [made(root / "sessions"), made(root / "thread-writer-locks"), root / "installation_id"]
-        return [self.folder(), *shared, *self.logins()]
+        identity = root / "installation_id"
+        identity.touch()
+        return [self.folder(), made(root / "sessions"), made(root / "thread-writer-locks"), identity]
+
+    def on_stderr(self, text: str) -> str:
+        self._login_is_stale |= "Failed to refresh token" in text
+        return re.sub(r"(?m)^.*(failed to install system skills|could not (update|create) PATH).*\n?", "", text)
 
     def on_event(self, event: Event) -> None:
         item = field(event, "item")
@@ -76,11 +82,13 @@ class Codex(Adapter):
         if re.search(r"usage limit|rate limit|high demand|at capacity|stream disconnected", message, re.IGNORECASE):
             self.resets_at = _reset_time(message)
             self.end("limit", message)
-        elif re.search(r"(log|sign) ?in again|refresh token|Missing environment variable|Quota exceeded", message):
+        elif self._login_is_stale or re.search(
+            r"(log|sign) ?in again|refresh token|Missing environment variable|Quota exceeded", message
+        ):
             self.end("unusable", message)
         else:
             status = re.search(r"status:? (\d{3})\b", message)
-            self.end_by_http(int(status[1]) if status else None, message)
+            self.end(http_ending(int(status[1]) if status else None), message)
 
 
 def _reset_time(message: str) -> float | None:

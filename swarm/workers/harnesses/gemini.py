@@ -1,10 +1,14 @@
 """Gemini CLI."""
 
+import os
 import re
+import shutil
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from swarm.workers.harnesses.adapter import Adapter, Event, count, field, home, made, string, tool_call
+from swarm.text import digest
+from swarm.workers.harnesses.adapter import Adapter, Event, count, field, home, http_ending, made, string, tool_call
 from swarm.workers.output import LONGEST_ENTRY
 
 # Its plan mode is no reviewer mode: the model may leave it.
@@ -19,6 +23,8 @@ toolName = ["read_file", "glob", "grep_search", "list_directory"]
 decision = "allow"
 priority = 950
 """
+_NOISE = re.compile(r"    at |YOLO mode|Warning: .*(terminal|color)|Ripgrep is not")
+_CONVERSATIONS = {"tmp", "history", "projects.json"}
 
 
 def _root() -> Path:
@@ -27,19 +33,25 @@ def _root() -> Path:
 
 class Gemini(Adapter):
     program = "gemini"
-    variables = (
-        r"GEMINI_(API_KEY.*|MODEL|CLI_HOME|CLI_SYSTEM_.*|DEFAULT_AUTH_TYPE)|GOOGLE_(API_KEY|APPLICATION_CREDENTIALS)"
-    )
+    variables = r"GEMINI_(API_KEY.*|MODEL|CLI_HOME|CLI_SYSTEM_.*|DEFAULT_AUTH_TYPE)|GOOGLE_API_KEY"
     metered_keys = ("GEMINI_API_KEY", "GOOGLE_API_KEY")
     instructions = ("GEMINI.md",)
     _message = ""  # the chunks since the last tool call
 
     @classmethod
     def logins(cls) -> list[Path]:
-        return [_root() / "oauth_creds.json"]
+        return [_root() / "oauth_creds.json", _root() / "gemini-credentials.json", _root() / "swarm"]
+
+    @classmethod
+    def logged_in(cls) -> bool:
+        with suppress(OSError):  # set to use a key, it ignores a login
+            if re.search(rb'"selectedType":\s*"(?!oauth)', (_root() / "settings.json").read_bytes()):
+                return False
+        return os.access(_root() / "oauth_creds.json", os.F_OK)
 
     def arguments(self) -> list[str]:
         call = self.call
+        self.env = {"GEMINI_CLI_NO_RELAUNCH": "true"}
         argv = ["-o", "stream-json", "--skip-trust"]
         if call.read_only:
             policy = self.place.scratch / "gemini-reviewer.toml"
@@ -51,7 +63,16 @@ class Gemini(Adapter):
         return argv + (["--resume", call.session] if call.session else [])
 
     def state(self) -> list[Path]:
-        return [made(_root() / "tmp"), made(_root() / "history"), *self.logins()]
+        """It replaces files beside its settings, so each slot gets a folder of links to the user's, made anew."""
+        own = made(_root() / "swarm" / digest(str(self.place.scratch))[:16] / ".gemini")
+        for entry in own.iterdir():
+            if entry.name not in _CONVERSATIONS:
+                shutil.rmtree(entry) if entry.is_dir() and not entry.is_symlink() else entry.unlink()
+        for entry in _root().iterdir():
+            if entry.name not in {*_CONVERSATIONS, "swarm"} and entry.suffix != ".lock":
+                (own / entry.name).symlink_to(entry)
+        self.env["GEMINI_CLI_HOME"] = str(own.parent)
+        return [own]
 
     def on_event(self, event: Event) -> None:
         match string(event, "type"):
@@ -77,12 +98,12 @@ class Gemini(Adapter):
         self.say(self._message)
         self._message = ""
 
-    def on_stderr(self, text: str) -> None:
-        for attempt, status in re.findall(r"^Attempt (\d{1,3}) failed with status (\d{3})", text, re.MULTILINE):
-            if status == "429" or int(attempt) >= 3:
-                self.retrying = True
-                self.end_by_http(int(status), f"The provider answered {status}.")
+    def on_stderr(self, text: str) -> str:
+        for attempt, cause in re.findall(r"^Attempt (\d{1,3}) failed(.*)Retrying", text, re.MULTILINE):
+            if " 429" in cause or int(attempt) >= 3:
+                self.end("limit", f"Its request failed{cause}", retrying=True)
+        return "\n".join(line for line in text.splitlines() if not _NOISE.match(line))
 
     def on_exit(self, status: int) -> None:
         if self.detail:  # after an error result, it exits with the HTTP status modulo 256
-            self.end_by_http(status + 256 if status >= 144 else None, self.detail)
+            self.end(http_ending(status + 256 if status >= 144 else None), self.detail)
