@@ -22,6 +22,8 @@ def tree_environment(tree: Path) -> tuple[tuple[Path, ...], dict[str, str]]:
         "POETRY_VIRTUALENVS_CREATE": "true",
         "POETRY_VIRTUALENVS_IN_PROJECT": "true",
         "POETRY_VIRTUALENVS_PATH": str(venv),  # or one that it made earlier for this path would win
+        # Poetry and tox unpack pip here. Its usual place, outside the sandbox, seeds the user's environments too.
+        "VIRTUALENV_OVERRIDE_APP_DATA": str(tree / ".tox" / ".virtualenv"),
         "PIPENV_VENV_IN_PROJECT": "1",
         "CARGO_TARGET_DIR": target,
         "CARGO_BUILD_BUILD_DIR": target,
