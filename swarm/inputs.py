@@ -54,7 +54,9 @@ def _seconds(value: object) -> float:
 
 
 def _listed(value: object) -> object:
-    return () if value in (None, "") else (value,) if isinstance(value, str) else value
+    """One text stands for a list of one. Blank ones go: an empty check would pass."""
+    items = [] if value is None else [value] if isinstance(value, str) else value
+    return [item for item in items if str(item).strip()] if isinstance(items, list) else items
 
 
 Duration = Annotated[float, Field(gt=0), BeforeValidator(_seconds, json_schema_input_type=str)]

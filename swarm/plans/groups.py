@@ -35,7 +35,7 @@ class Group:
 
 def is_remarks(section: Section) -> bool:
     """Whether its boxes are criteria or reminders. Numbered ones are tasks under any heading."""
-    return bool(_REMARKS.match(section.title)) and not any(
+    return bool(_REMARKS.match(section.title[:100])) and not any(
         _NUMBER.match(task.title) or re.match(r"\W*T\d", task.title) for task in section.all_tasks()
     )
 

@@ -1,5 +1,6 @@
 """swarm's own format: a `units:` list in YAML or JSON."""
 
+import unicodedata
 from typing import Annotated
 
 from pydantic import BeforeValidator, Field
@@ -40,14 +41,17 @@ def read(source: Source) -> Plan:
 def read_units(document: Yaml, format: str, prose: tuple[str, ...] = ()) -> Plan:
     """`prose` names the documents that describe the units, where the list sits in Markdown."""
     data = document.data
-    if not isinstance(data, dict) or ("units" in data and not data["units"]):
+    if not isinstance(data, dict) or (data.keys() & {"units", "tasks"} and not data.get("units")):
         raise BadInput(
             f"{document.place('units')}: the plan has no units.",
             "List them under `units:`, each with a name and a task.",
         )
     written = document.parse_as(PlanFile)
+    names = {_composed(entry.name): entry.name.strip() for entry in written.units}
     entries = [
-        Placed(_unit(entry, prose), document.place("units", at, "name"), document.place("units", at, "depends_on"))
+        Placed(
+            _unit(entry, names, prose), document.place("units", at, "name"), document.place("units", at, "depends_on")
+        )
         for at, entry in enumerate(written.units)
     ]
     untasked = sum(not entry.task for entry in written.units)
@@ -56,13 +60,18 @@ def read_units(document: Yaml, format: str, prose: tuple[str, ...] = ()) -> Plan
     return Plan(checked(entries, document.file), format, written.checks, written.setup, notes)
 
 
-def _unit(entry: Entry, prose: tuple[str, ...]) -> Unit:
+def _composed(name: str) -> str:
+    """An accented letter has two spellings that look alike."""
+    return unicodedata.normalize("NFC", name.strip())
+
+
+def _unit(entry: Entry, names: dict[str, str], prose: tuple[str, ...]) -> Unit:
     name = entry.name.strip()
     return Unit(
         name=name,
         task=entry.task if entry.task and entry.task.strip() else "" if prose else name,
         kind=entry.kind or None,
-        depends_on=tuple(dict.fromkeys(needed.strip() for needed in entry.depends_on)),
+        depends_on=tuple(dict.fromkeys(names.get(_composed(needed), needed) for needed in entry.depends_on)),
         check=entry.check or None,
         may_change=entry.may_change,
         estimate=entry.estimate,

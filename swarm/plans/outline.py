@@ -14,6 +14,7 @@ _BOX = re.compile(
     r"(?P<optional>\\?\*(?=\s))?\s*(?P<title>.*)"
 )
 _FRONTMATTER = re.compile(r"\A\s*---[ \t]*\n(?=\s*[\w-]+:).*?\n---[ \t]*$", re.S | re.M)
+_COMMENT = re.compile(r"^[ \t]*<!--.*?(-->|\Z)", re.S | re.M)
 _DONE = ("x", "X", "✓", "✔", "✅", "☑")
 _BEGUN = ("-", "~", "/", ">")
 _DEEPEST = 50
@@ -67,36 +68,38 @@ class Fence:
     line: int  # of its first line of text, counting from 1
 
 
+def _blank(match: re.Match[str]) -> str:
+    return "\n" * match[0].count("\n")
+
+
 class Outline:
     def __init__(self, text: str, file: str) -> None:
-        text = _FRONTMATTER.sub(lambda match: "\n" * match[0].count("\n"), text)
+        text = _FRONTMATTER.sub(_blank, text)
         self.file = file
         self.lines = text.split("\n")
         self.fences: list[Fence] = []
         self.root = Section("", 0, 0, len(self.lines))
-        self.quoted: set[int] = set()  # lines of examples and comments, where a box is no task
         headings = {}
+        visible = _COMMENT.sub(lambda match: _blank(match) if match[1] else match[0], text)
+        # The lines of comments and examples, where a box is no task.
+        self.quoted = {n for n, line in enumerate(visible.split("\n")) if line != self.lines[n]}
         # People indent lists freely: four spaces make no code, and a rule under a paragraph makes no heading.
-        tokens = MarkdownIt().disable(["code", "inline", "html_block"]).parse(self._without_comments(text))
+        tokens = MarkdownIt().disable(["code", "inline", "html_block"]).parse(visible)
         for index, token in enumerate(tokens):
             start, end = token.map or (0, 0)
             if token.type == "fence":
                 self.fences.append(Fence("".join(token.info.lower().split()[:1]), token.content, start + 2))
                 self.quoted.update(range(start, end))
+                self._refuse_if_unclosed(start, end, token.content)
             elif token.type == "heading_open" and (token.markup != "-" or self._is_underlined(start, end)):
                 headings[start] = int(token.tag[1]), tokens[index + 1].content
         self._build(headings)
         self.tasks = self.root.all_tasks()
 
-    def _without_comments(self, text: str) -> str:
-        def blank(match: re.Match[str]) -> str:
-            if not match[0].endswith("-->"):
-                return match[0]
-            first = text.count("\n", 0, match.start())
-            self.quoted.update(range(first, first + match[0].count("\n") + 1))
-            return "\n" * match[0].count("\n")
-
-        return re.sub(r"^[ \t]*<!--.*?(-->|\Z)", blank, text, flags=re.S | re.M)
+    def _refuse_if_unclosed(self, start: int, end: int, content: str) -> None:
+        unclosed = len(content.splitlines()) == end - start - 1 and not "".join(self.lines[end:]).strip()
+        if unclosed and any(_BOX.match(line) for line in self.lines[start:end]):
+            raise BadInput(f"{self.file}:{start + 1}: this code fence is never closed, and hides the tasks below it.")
 
     def _is_underlined(self, start: int, end: int) -> bool:
         return end - start == 2 and len(self.lines[end - 1].strip()) > 3

@@ -83,7 +83,8 @@ def _check_order(named: dict[str, Placed]) -> None:
         graphlib.TopologicalSorter({name: entry.unit.depends_on for name, entry in named.items()}).prepare()
     except graphlib.CycleError as error:
         cycle = error.args[1][::-1]
+        shown = cycle if len(cycle) <= 40 else [*cycle[:20], "...", *cycle[-20:]]
         raise BadInput(
-            f"{named[cycle[0]].depends_place}: these units depend on each other in a cycle: {' -> '.join(cycle)}",
+            f"{named[cycle[0]].depends_place}: these units depend on each other in a cycle: {' -> '.join(shown)}",
             "Remove one of these dependencies, or join the units.",
         ) from None

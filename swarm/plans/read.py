@@ -42,6 +42,8 @@ def parse_plan(text: str, file: str) -> Plan:
         plan: Plan | None = importlib.import_module(f"swarm.plans.{name}").read(source)
         if plan:
             return plan
+    if source.path.suffix.lower() in (".json", ".yaml", ".yml"):
+        raise BadInput(f"{file}:1: the data is wrapped in a Markdown fence.", "Remove the fence lines.")
     raise BadInput(
         f"{file}:1: found neither a fenced YAML block with a `units:` list nor tasks such as `- [ ] Add a ledger`.",
         "Add one of them, or have an agent turn prose into a plan with `swarm plan`.",

@@ -41,7 +41,7 @@ class Source:
 
     @cached_property
     def document(self) -> Yaml:
-        return load_data(self.text, self.file, must_be_json=self.is_json and self.path.suffix.lower() == ".json")
+        return load_data(self.text, self.file, must_be_json=self.path.suffix.lower() == ".json")
 
     @cached_property
     def outline(self) -> "Outline":
@@ -51,7 +51,7 @@ class Source:
 
     @cached_property
     def itself(self) -> tuple[str, ...]:
-        return (str(self.path.resolve()),) if self.file != STDIN and self.path.is_file() else ()
+        return (str(self.path.resolve()),) if self.file != STDIN and os.path.isfile(self.path) else ()  # noqa: PTH113
 
     def beside(self, *patterns: str) -> tuple[str, ...]:
         """Absolute paths of the files that match, from the plan's folder. No links: they could lead to secrets."""

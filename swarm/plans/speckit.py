@@ -1,6 +1,7 @@
 """Spec Kit's tasks.md: phases in order, in which user stories are independent unless the file says otherwise."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 
 from swarm.plans.groups import PHASE, Group, by_section
@@ -18,6 +19,7 @@ _NO_DEPENDENCY = re.compile(
     r"(independent of|no (hard )?dependenc\w+ on|not depend on|parallel (with|to)|may integrate with)[^,;.()—]*", re.I
 )
 _DEPENDENCY = re.compile(r"(?:depends on|requires|after)\b[^;.(—]*", re.I)
+_BLOCKS = re.compile(r"\b(blocks|stories depend|prerequisite for|required (by|for))\b", re.I)
 _DOCUMENTS = ("spec.md", "plan.md", "research.md", "data-model.md", "quickstart.md", "contracts/**/*")
 _NOTES = (
     "Each phase is a unit, so tasks marked [P] inside one go to the same agent.",
@@ -54,26 +56,25 @@ def _order_stories(groups: list[Group], outline: Outline) -> Iterator[str]:
     def named(line: str) -> list[Group]:
         return [owners[name] for name in _references(_NO_DEPENDENCY.sub("", line)) if name in owners]
 
-    statements = [
-        (line, named(line))
-        for section in outline.root.walk()
-        if section.level > 1 and re.search("depend|order|依存|依赖", section.title, re.I) and not section.all_tasks()
-        for line in outline.lines[section.start : section.end]
-    ]
+    said_of: dict[Group, list[str]] = defaultdict(list)
+    linked: dict[Group, set[Group]] = defaultdict(set)
+    mentioned, blockers = set(), set()
+    for line in _statements(outline):
+        others = named(line)
+        mentioned.update(others)
+        if subject := _subject(line, owners):
+            said_of[subject].append(line)
+            if _BLOCKS.search(line):
+                blockers.add(subject)
+        if "→" in line or "->" in line:
+            for other in others:
+                linked[other].update(others)
     for index, story in enumerate(stories):
-        earlier = stories[:index]
-        about = [line for line, _ in statements if _subject(line, owners) is story]
-        mentions = [others for line, others in statements if story in others and not _subject(line, owners)]
+        earlier, about = stories[:index], said_of[story]
         own = [outline.lines[number] for number in story.lines if "checkpoint" not in outline.lines[number].lower()]
-        needed = {other for line in about + own for other in named(line)}
-        for line, others in statements:
-            blocker = _subject(line, owners)
-            if re.search("→|->", line) and story in others:
-                needed.update(others)
-            elif blocker and re.search(r"\b(blocks|stories depend|prerequisite for|required (by|for))\b", line, re.I):
-                needed.add(blocker)
+        needed = {other for line in about + own for other in named(line)} | linked[story] | blockers
         # A story that appears only in a diagram or in prose has an order that can't be read: keep the file's.
-        unreadable = bool(mentions and not about)
+        unreadable = story in mentioned and not about
         story.parallel = True
         story.after = earlier if unreadable else [other for other in earlier if other in needed]
         title = one_line(story.title, 60)
@@ -83,6 +84,13 @@ def _order_stories(groups: list[Group], outline: Outline) -> Iterator[str]:
         for later in stories[index + 1 :]:
             if later in required and story.open_tasks and later.open_tasks:
                 yield f"'{title}' doesn't wait for the later '{one_line(later.title, 60)}'."
+
+
+def _statements(outline: Outline) -> Iterator[str]:
+    """The lines of the sections on dependencies."""
+    for section in outline.root.walk():
+        if section.level > 1 and re.search("depend|order|依存|依赖", section.title, re.I) and not section.all_tasks():
+            yield from outline.lines[section.start : section.end]
 
 
 def _subject(line: str, owners: dict[str, Group]) -> Group | None:

@@ -37,7 +37,7 @@ class Item(BaseModel):
 
     @property
     def state(self) -> str:
-        return (self.status or "pending").lower().replace("_", "-")
+        return (self.status or "pending").strip().lower().replace("_", "-")
 
     @property
     def open_subtasks(self) -> list["Item"]:
@@ -52,8 +52,8 @@ def read(source: Source) -> Plan | None:
     lists = {tag: value["tasks"] for tag, value in data.items() if isinstance(value, dict) and "tasks" in value}
     if isinstance(data.get("tasks"), list):
         lists = {"": data["tasks"]}
-    first = next((tasks[0] for tasks in lists.values() if isinstance(tasks, list) and tasks), None)
-    if not isinstance(first, dict) or "title" not in first:
+    entries = [entry for tasks in lists.values() if isinstance(tasks, list) for entry in tasks]
+    if not any(isinstance(entry, dict) and "title" in entry for entry in entries):
         return None
     tag = _current_tag(source, list(lists))
     at = (tag, "tasks") if tag else ("tasks",)

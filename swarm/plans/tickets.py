@@ -42,7 +42,9 @@ def plan_from(
     for id, name in names.items():
         ticket = unfinished[id]
         needed = tuple(dict.fromkeys(names[other] for other in ticket.needs if other in names))
-        unit = Unit(name=name, task=f"{ticket.title}\n\n{ticket.text}".strip(), depends_on=needed, context=context)
+        unit = Unit(
+            name=name, task=f"{ticket.title.strip()}\n\n{ticket.text}".strip(), depends_on=needed, context=context
+        )
         entries.append(Placed(unit, ticket.place, ticket.place))
     return Plan(checked(entries, source.file), format, notes=tuple(notes))
 

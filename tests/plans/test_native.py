@@ -136,3 +136,12 @@ def test_yaml_on_stdin_needs_no_markdown_parser():
     script = "import sys, swarm.plans as p; print(p.read_plan('-').units[1].name, 'markdown_it' in sys.modules)"
     done = subprocess.run([sys.executable, "-c", script], input=CLEAN.encode("utf-8-sig"), capture_output=True)
     assert done.stdout == b"no False\n", done.stderr
+
+
+def test_a_blank_check_is_no_check():
+    assert parse_plan("checks: [' ', make]\nunits: [name: a]", "plan.yaml").checks == ("make",)
+
+
+def test_both_spellings_of_an_accent_name_one_unit():
+    plan = parse_plan("units: [{name: cafe\u0301}, {name: b, depends_on: caf\u00e9}]", "plan.yaml")
+    assert plan.units[1].depends_on == (plan.units[0].name,)

@@ -91,8 +91,15 @@ def test_a_piped_list_keeps_its_preamble():
     assert "Use no new dependency." in unit.task and unit.context == ()
 
 
-@pytest.mark.parametrize(("text", "cause"), [("- [x] Done", "no task is left"), ("Only prose.", "`units:` list")])
-def test_nothing_to_build(read, text, cause):
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("- [x] Done", "no task is left"),
+        ("Only prose.", "`units:` list"),
+        ("- [ ] a\n```\n- [ ] b\n", ":2: this code fence is never closed"),
+    ],
+)
+def test_lists_that_cannot_run(read, text, cause):
     with pytest.raises(BadInput, match=cause):
         read("todo.md", text)
 
