@@ -1,13 +1,11 @@
 """What a confined program may write, and what it may not read. Every kind of sandbox enforces these same lists."""
 
 import os
-import shutil
-import sys
 from collections.abc import Iterable, Mapping
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from swarm.workers.caches import prepare_caches
 from swarm.workers.contract import Place
 from swarm.workers.harnesses import BUILT_IN
 
@@ -29,6 +27,7 @@ class Access:
 
     writable: tuple[Path, ...]
     hidden: tuple[Path, ...]
+    env: Mapping[str, str]  # steers tools to what is writable
 
 
 def access_for(
@@ -40,11 +39,12 @@ def access_for(
     read_only: bool = False,
 ) -> Access:
     """`own` is a harness's state, and `logins` are those that it may read."""
+    caches, variables = prepare_caches(place, env)
     writable = _existing(
         [
             *([] if read_only else [place.tree]),
             place.scratch / "tmp",
-            *_made_caches(place, env),
+            *caches,
             *own,
             *_configured(place.writable),
         ]
@@ -53,7 +53,7 @@ def access_for(
     hidden = [
         part for store in _existing(_credential_stores()) for part in _without(store, [*shown, place.tree.resolve()])
     ]
-    return Access(tuple(writable), tuple(hidden))
+    return Access(tuple(writable), tuple(hidden), variables)
 
 
 def _without(store: Path, shown: list[Path]) -> list[Path]:
@@ -84,47 +84,3 @@ def _credential_stores() -> list[Path]:
         *(Path(path) for path in named if path.startswith("/") and not path.startswith("/dev/")),
         *(login for adapter in BUILT_IN.values() for login in adapter.logins()),
     ]
-
-
-def _made_caches(place: Place, env: Mapping[str, str]) -> list[Path]:
-    """Package managers' download caches. Never their settings, nor a folder of programs that the user runs."""
-
-    def at(*variables: str, default: Path) -> Path:
-        return next((Path(env[name]) for name in variables if env.get(name, "").startswith("/")), default)
-
-    home = Path.home()
-    mac = sys.platform == "darwin"
-    xdg_cache = at("XDG_CACHE_HOME", default=home / ".cache")
-    cache = home / "Library/Caches" if mac else xdg_cache
-    data = at("XDG_DATA_HOME", default=home / ("Library" if mac else ".local/share"))
-    poetry = at("POETRY_CACHE_DIR", default=cache / "pypoetry")
-    cargo = at("CARGO_HOME", default=home / ".cargo")
-    folders = [
-        at("PIP_CACHE_DIR", default=cache / "pip"),
-        at("UV_CACHE_DIR", default=xdg_cache / "uv"),
-        poetry / "cache",
-        poetry / "artifacts",
-        at("npm_config_cache", "NPM_CONFIG_CACHE", default=home / ".npm"),
-        at("npm_config_store_dir", "pnpm_config_store_dir", default=at("PNPM_HOME", default=data / "pnpm") / "store"),
-        cache / "pnpm",
-        cache / "node-gyp",
-        at("YARN_CACHE_FOLDER", default=cache / ("Yarn" if mac else "yarn")),
-        at("YARN_GLOBAL_FOLDER", default=data / "yarn/berry" if "XDG_DATA_HOME" in env else home / ".yarn/berry"),
-        at("COREPACK_HOME", default=xdg_cache / "node/corepack"),
-        at("PRE_COMMIT_HOME", default=xdg_cache / "pre-commit"),
-        cargo / "registry",
-        cargo / "git",
-        at("GOCACHE", default=cache / "go-build"),
-    ]
-    if shutil.which("go", path=env["PATH"]):  # or everyone would find a `go` folder in their home
-        go = Path(env.get("GOPATH", "").split(os.pathsep)[0] or home / "go")
-        folders += [at("GOMODCACHE", default=go / "pkg/mod"), go / "pkg/sumdb"]
-    # A variable such as PIP_CACHE_DIR=/tmp must not open the checkout or the pool.
-    guarded = [f"{path.resolve()}/" for path in (home, place.scratch, Path())]
-    folders = [path for path in folders if not any(inner.startswith(f"{path.resolve()}/") for inner in guarded)]
-    locks = [cargo / ".package-cache", cargo / ".package-cache-mutate"]
-    for path in (*folders, *locks):
-        with suppress(OSError):  # a read-only home has no caches
-            if not path.exists():
-                path.touch() if path in locks else path.mkdir(parents=True, exist_ok=True)
-    return folders + locks

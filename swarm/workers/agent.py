@@ -70,7 +70,7 @@ class _Launch:
         if not (self.place.sandbox and adapter.renewal and command[0].startswith(os.sep) and adapter.logged_in()):
             return False
         place = Place(self.place.scratch, self.place.scratch, sandbox=False, pass_env=self.place.pass_env)
-        program = Program([*command, *adapter.renewal], self._environment(place), None)
+        program = Program([*command, *adapter.renewal], self._environment(place, {}), None)
         self.log.write(f"Renewing the login of {self.call.harness}.")
         with _renewing:  # and not by the job's handle: a login that is stopped half renewed is lost
             deadline = time.monotonic() + RENEWAL_TIMEOUT
@@ -90,7 +90,7 @@ class _Launch:
         call, place, adapter = self.call, self.place, self.adapter
         argv = [*command_for(call.harness, call.settings), *adapter.arguments()]
         state = adapter.state() if place.sandbox else []
-        env = self._environment(place)
+        env = self._environment(place, call.env | adapter.env)
         access = None
         if place.sandbox:
             owners = [type(adapter)] if adapter.streams else BUILT_IN.values()
@@ -98,9 +98,9 @@ class _Launch:
             access = access_for(place, env, own=state, logins=logins, read_only=call.read_only)
         return Program(argv, env, access, self._unread_instructions() + call.brief)
 
-    def _environment(self, place: Place) -> dict[str, str]:
+    def _environment(self, place: Place, extra: dict[str, str]) -> dict[str, str]:
         call = self.call
-        env = child_environment(place, call.env | self.adapter.env, self.adapter.wanted_variables(call.model))
+        env = child_environment(place, extra, self.adapter.wanted_variables(call.model))
         withheld = withheld_keys(call.harness, call.settings)
         return {name: value for name, value in env.items() if name not in withheld}
 

@@ -1,6 +1,7 @@
 """Who is who among processes: a socket's caller, the workers above it, and what a killed worker left behind."""
 
 import os
+import signal
 import socket
 import struct
 import sys
@@ -75,11 +76,12 @@ def _as_worker(pid: int) -> Worker | None:
 
 
 def end_survivors(scratch: Path) -> None:
-    """Kills the processes that carry this slot's mark, with their descendants, and waits until they are gone."""
+    """Ends the processes that carry this slot's mark, with their descendants, and waits until they are gone."""
     import psutil
 
     spared = {os.getpid(), *_ancestors(os.getpid())}
     doomed: set[psutil.Process] = set()
+    kill_at = time.monotonic() + 1  # TERM comes first, on which git removes its lock files
     while True:
         for pid in set(psutil.pids()) - spared:
             with suppress(psutil.Error):
@@ -90,7 +92,7 @@ def end_survivors(scratch: Path) -> None:
         for process in doomed:
             with suppress(psutil.Error):
                 if process.status() != psutil.STATUS_ZOMBIE:
-                    process.kill()
+                    process.send_signal(signal.SIGTERM if time.monotonic() < kill_at else signal.SIGKILL)
                     alive.add(process)
         if not alive:
             return

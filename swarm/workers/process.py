@@ -111,7 +111,8 @@ def run_program(
     if not found or not os.access(found, os.X_OK):
         return Exit(unstarted=f"there is no program '{name}'")
     argv, landlock = confine([found, *arguments], program.access)
-    orders = marshal.dumps((argv, str(place.tree), program.env, landlock, list(map(str, place.rescue))))
+    env = {**program.env, **(program.access.env if program.access else {})}
+    orders = marshal.dumps((argv, str(place.tree), env, landlock, list(map(str, place.rescue))))
 
     control, workers_end = socket.socketpair()
     with control:

@@ -33,7 +33,7 @@ def sandbox_kind() -> str | None:
     if _landlock_version() >= 2:  # the first version forbids moving a file to another folder
         return "landlock"
     with suppress(OSError, subprocess.SubprocessError):
-        subprocess.run([*_bubblewrap(Access((), ())), "true"], capture_output=True, check=True, timeout=10)
+        subprocess.run([*_bubblewrap(Access((), (), {})), "true"], capture_output=True, check=True, timeout=10)
         return "bubblewrap"
     return None
 

@@ -113,7 +113,7 @@ def test_survivors_are_known_by_their_slot_and_the_caller_is_spared(place):
         said = subprocess.check_output(caller, env={"SWARM_SLOT": str(place.scratch)})
         states = ours.poll(), theirs.poll()
         end_survivors(place.scratch.with_name("scratch2"))
-    assert (said, states) == (b"spared\n", (-signal.SIGKILL, None))
+    assert (said, states) == (b"spared\n", (-signal.SIGTERM, None))
 
 
 def test_a_dead_dispatchers_work_is_rescued_once_the_tree_is_gone(place):

@@ -36,7 +36,8 @@ def plant(root, *paths):
 def test_ordinary_work_succeeds(shell, confined):
     python = "import multiprocessing, os; multiprocessing.Lock(); os.openpty(); os.rename('a/file', 'b/file')"
     script = f"""set -e; mkdir a b; echo x > a/file; mktemp; echo x > /dev/null; echo x > /dev/stderr
-        {sys.executable} -c "{python}"; rm -r a; cd; touch .cache/pip/x .npm/x .cargo/registry/x"""
+        {sys.executable} -c "{python}"; rm -r a; cd; touch .cache/pip/x .npm/x .cargo/registry/x
+        mkdir -p $PNPM_HOME/store"""
     result = shell(script, confined)
     assert result.status == 0, result.output
 

@@ -48,6 +48,8 @@ class Codex(Adapter):
 
     def state(self) -> list[Path]:
         root = made(home("CODEX_HOME", ".codex"))
+        # Or it would spend its single-use refresh token, fail to save the next, and so log the user out.
+        self.env["CODEX_REFRESH_TOKEN_URL_OVERRIDE"] = "swarm:renews-outside-the-sandbox"
         identity = root / "installation_id"
         identity.touch()
         return [self.folder(), made(root / "sessions"), made(root / "thread-writer-locks"), identity]
@@ -74,6 +76,8 @@ class Codex(Adapter):
                 total = count(field(event, "usage"), "input_tokens", "output_tokens")
                 self.usage = replace(self.usage, tokens=int(self.increase(total)))
                 self.end("finished")
+            case "error", _ if self._login_is_stale:
+                self.end("unusable", f"Its login has expired. {string(event, 'message')}", retrying=True)
             case "turn.failed", _:
                 self._on_failure(string(event, "error", "message"))
 
@@ -82,9 +86,7 @@ class Codex(Adapter):
         if re.search(r"usage limit|rate limit|high demand|at capacity|stream disconnected", message, re.IGNORECASE):
             self.resets_at = _reset_time(message)
             self.end("limit", message)
-        elif self._login_is_stale or re.search(
-            r"(log|sign) ?in again|refresh token|Missing environment variable|Quota exceeded", message
-        ):
+        elif re.search(r"(log|sign) ?in again|refresh token|Missing environment variable|Quota exceeded", message):
             self.end("unusable", message)
         else:
             status = re.search(r"status:? (\d{3})\b", message)
