@@ -24,12 +24,14 @@ _PLUMBING = (
     "core.fsmonitor=false",
     "core.sparseCheckout=false",
     "core.ignoreStat=false",
+    "core.splitIndex=false",
     "core.quotePath=false",
     "core.safecrlf=false",
     "gc.auto=0",
     "maintenance.auto=false",
     "submodule.recurse=false",
 )
+AS_SWARM = (*_PLUMBING, "user.name=swarm", "user.email=swarm@localhost")
 
 
 class GitError(SwarmError):
@@ -111,16 +113,49 @@ class Git:
 
     def merge(self, ours: str, theirs: str) -> tuple[str, list[str]]:
         """The merged tree, with markers in place, and the paths that conflict."""
-        done = self.attempt("merge-tree", "--write-tree", "-z", "--name-only", "--no-messages", ours, theirs)
+        done = self.attempt(
+            "merge-tree",
+            "--write-tree",
+            "-z",
+            "--name-only",
+            "--no-messages",
+            "--allow-unrelated-histories",
+            ours,
+            theirs,
+        )
         if done.returncode not in (0, 1) or not done.stdout:
             raise GitError(f"git merge-tree failed: {done.stderr.decode(errors='replace').strip()}")
         tree, *conflicts = os.fsdecode(done.stdout).split("\0")[:-1]
         return tree, conflicts or ["(a renamed folder)"] * done.returncode
 
     def changes(self, old: str, new: str) -> list["FileChange"]:
-        fields = self.fields("diff-tree", "-rz", "--no-renames", old, new)
+        fields = self.fields("diff-tree", "-r", "-z", "--no-renames", old, new)
         entries = zip(map(str.split, fields[::2]), fields[1::2], strict=True)
-        return [FileChange(path, status.replace("T", "M"), mode, blob) for (_, mode, _, blob, status), path in entries]
+        return [
+            FileChange(path, status.replace("T", "M"), was[1:], mode, blob)
+            for (was, mode, _, blob, status), path in entries
+        ]
+
+    def entry(self, tree: str, path: str) -> tuple[str, str] | None:
+        """A file's mode and blob."""
+        listed = self("--literal-pathspecs", "ls-tree", "--full-tree", tree, "--", path).split()
+        return (listed[0], listed[2]) if listed else None
+
+    def with_files(self, tree: str, entries: Mapping[str, tuple[str, str] | None]) -> str:
+        """The tree with these files set to a mode and blob, or removed."""
+        import tempfile
+
+        absent = ("0", "0" * len(tree))
+        lines = "".join(f"{' '.join(entry or absent)}\t{path}\0" for path, entry in entries.items())
+        with tempfile.TemporaryDirectory() as folder:
+            git = replace(self, env={**self.env, "GIT_INDEX_FILE": f"{folder}/index"})
+            git("read-tree", tree)
+            git("update-index", "--replace", "-z", "--index-info", stdin=os.fsencode(lines))
+            return git("write-tree")
+
+    def checked_out_in(self, branch: str) -> Path | None:
+        tree = self("for-each-ref", "--format=%(worktreepath)", f"refs/heads/{branch}").partition("\n")[0]
+        return Path(tree) if tree else None
 
     def set_refs(self, *commands: str) -> None:
         """Apply `git update-ref --stdin` commands, all or none."""
@@ -131,6 +166,7 @@ class Git:
 class FileChange:
     path: str
     status: str  # A, M or D
+    old_mode: str
     mode: str
     blob: str
 
@@ -165,9 +201,8 @@ class Repo:
     @functools.cached_property
     def committer(self) -> Git:
         """Git with the user's identity or, where they have none, swarm's."""
-        if self.git.attempt("var", "GIT_COMMITTER_IDENT").returncode == 0:
-            return self.git
-        return Git(self.checkout, settings=(*_PLUMBING, "user.name=swarm", "user.email=swarm@localhost"))
+        known = self.git.attempt("var", "GIT_COMMITTER_IDENT").returncode == 0
+        return Git(self.checkout, settings=_PLUMBING if known else AS_SWARM)
 
 
 def require_recent_git() -> str:

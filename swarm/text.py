@@ -35,3 +35,14 @@ def identifier(name: str) -> str:
     """A name for refs and folders. Plain names stay; others get a hash, so that no two names share one."""
     plain = slug(name, 48)
     return name if name and plain == name else f"{plain[:32] or 'unit'}_{digest(name)[:8]}"
+
+
+def duration(seconds: float) -> str:
+    if seconds < 60:
+        return f"{seconds:.1f}s"
+    minutes, rest = divmod(round(seconds), 60)
+    return f"{minutes}m{rest:02}s" if minutes < 60 else f"{minutes // 60}h{minutes % 60:02}m"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'s' * (count != 1)}"

@@ -63,6 +63,7 @@ def _fields(at: Position, facts: Facts, step: Step, agent: str) -> dict[str, Any
         "reviewer_max_iterations": stage.reviewer_max_iterations if stage.reviewer else None,
         "gate": "unresolved" if unresolved else stage.gate,
         "single": run.single,
+        "skippable": leads and at.may_skip(stage),
         "next_stage": next_stage(at, stage.slug),
         "stage_file": stage.file,
         "depth": stage.depth or at.depth,
@@ -117,6 +118,7 @@ def _documents(at: Position, facts: Facts, step: Step, agent: str) -> dict[str, 
         "optional_produces": [path for path in outputs if writes and path not in required],
         "required_sections": {path: a.sections for path, a in outputs.items() if writes and a.sections},
         "memory_path": paths.memory(at, step) if writes else None,
+        "record": at.run.record if facts.documents else None,
     }
 
 

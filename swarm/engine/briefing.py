@@ -8,8 +8,8 @@ from swarm.text import one_line
 
 _DOCUMENTS = """\
 Write every required output. Each listed heading must appear as a `## ` heading with something under it; where it \
-doesn't apply, say why in a line. Name the input files that you drew on. If an output is already there, revise it: \
-a person may have edited it, and their words stand.
+doesn't apply, say why in a line, or just "None". Name the input files that you drew on. If an output is already \
+there, revise it: a person may have edited it, and their words stand.
 
 Don't stall on a question. Pick a sensible default, write the documents on it, and raise the question when you report.
 

@@ -31,6 +31,7 @@ class LoadSteering(Model):
 class Assignment(Model):
     """One agent's turn at one step. Paths are from the repository root."""
 
+    kind: Literal["run-stage", "dispatch-subagent"]
     stage: str
     phase: str
     unit: str | None
@@ -44,6 +45,7 @@ class Assignment(Model):
     reviewer_max_iterations: int | None
     gate: bool | Literal["unresolved"]
     single: bool
+    skippable: bool
     next_stage: str | None
     stage_file: str
     depth: str
@@ -65,6 +67,7 @@ class Assignment(Model):
     optional_produces: tuple[str, ...]
     required_sections: dict[str, tuple[str, ...]]
     memory_path: str | None
+    record: str | None  # the run's other documents may be read too
     sensors_applicable: tuple[str, ...]
 
     workspace_requires: bool
@@ -154,7 +157,7 @@ class Parked(Model):
 Directive = LoadSteering | RunStage | DispatchSubagent | InvokeSwarm | PresentGate | Ask | Print | Error | Done | Parked
 
 
-def to_json(directive: Directive) -> str:
+def to_json(directive: Directive | Assignment) -> str:
     """One line, `kind` first. Only `next_stage` has a meaning when null, so other nulls are left out."""
     import json
 

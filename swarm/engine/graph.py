@@ -10,6 +10,7 @@ Mode = Literal["inline", "subagent", "pipeline", "mob"]
 PLAN_SCOPE = "units"
 ORCHESTRATOR = "orchestrator"  # leads the stages that swarm performs itself, with no agent
 UNIT_FILE = "unit-of-work-dependency"  # the artifact that declares a workflow's units
+PLAN_FILE = "plan"  # what `swarm plan` has an agent write
 UNIT_FOLDER = "{unit}"
 
 

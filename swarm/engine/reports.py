@@ -77,10 +77,15 @@ class Replanned(Report):
 
 class BaseChecked(Report):
     red: tuple[str, ...] = ()
+    flaky: tuple[str, ...] = ()
 
 
 class Leased(StepReport):
     agent: str
+
+
+class Refund(Report):
+    steps: tuple[Key, ...]  # once for each attempt that the harness, not the agent, lost
 
 
 class Advancing(Report):

@@ -67,6 +67,7 @@ class Step:
     failures: int = 0
     forgiven: int = 0  # failures before a person last reopened it
     conflicts: int = 0
+    conflicted: bool = False  # a merge is all that is left to do
     objections: int = 0  # NOT-READY verdicts
     rejections: int = 0
     warned_of_tests: bool = False
@@ -119,8 +120,10 @@ class Proof:
     checks: tuple[str, ...] = ()
     excused: tuple[str, ...] = ()  # red on the base: binding from their first pass, and at the end
     optional: bool = False  # the user accepts work without any check
+    detects: bool = True  # nobody gave checks, not even an empty list
     allow_red: bool = False
     base_checked: bool = False
+    flaky: tuple[str, ...] = ()  # on the base
 
 
 @dataclass(frozen=True)

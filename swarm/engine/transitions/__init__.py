@@ -13,6 +13,7 @@ RULES: dict[type[r.Report], Callable[[Position, Any, r.Evidence], list[Event]]] 
     r.Leased: work.leased,
     r.Delegate: work.delegate,
     r.Housed: work.housed,
+    r.Refund: work.refund,
     r.Finished: work.finished,
     r.Advancing: landing.advancing,
     r.Advanced: landing.advanced,

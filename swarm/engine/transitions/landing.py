@@ -62,7 +62,8 @@ def bounced(at: Position, report: Bounced, evidence: Evidence) -> list[Event]:
     if report.cause == "conflict":
         if step.conflicts >= at.run.conflicts:
             return [Event("failed", report.output, ended(step, f"Too many conflicts. {report.output}"))]
-        return [Event("conflict", report.output, replace(to_lead(step, report.output), conflicts=step.conflicts + 1))]
+        step = replace(to_lead(step, report.output), conflicts=step.conflicts + 1, conflicted=True)
+        return [Event("conflict", report.output, step)]
     if report.cause == "check":
         return [charged(at, to_lead(step, report.output), report.output)]
     if step.warned_of_tests or not has_attempt_left(at, step):

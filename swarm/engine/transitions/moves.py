@@ -23,6 +23,7 @@ def to_lead(step: Step, feedback: str) -> Step:
         reason="",
         hold=None,
         flagged={},
+        conflicted=False,
         reviewed=False,
         approved=None,
         reverting=False,

@@ -25,7 +25,7 @@ def began(at: Position, report: Began, evidence: Evidence) -> list[Event]:
 
 
 def base_checked(at: Position, report: BaseChecked, evidence: Evidence) -> list[Event]:
-    proof = replace(at.run.proof, excused=report.red, base_checked=True)
+    proof = replace(at.run.proof, excused=report.red, flaky=report.flaky, base_checked=True)
     detail = f"red, and allowed: {'; '.join(report.red)}" if report.red else "green" if proof.checks else "unverified"
     return [Event("base", detail, run=replace(at.run, proof=proof))]
 

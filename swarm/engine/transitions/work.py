@@ -1,9 +1,10 @@
 """A step's way from its lease through support and review to the landing queue."""
 
+from collections import Counter
 from dataclasses import replace
 
 from swarm.engine.position import Position, Refusal
-from swarm.engine.reports import Delegate, Evidence, Finished, Housed, Leased
+from swarm.engine.reports import Delegate, Evidence, Finished, Housed, Leased, Refund
 from swarm.engine.state import Event, Step
 from swarm.engine.transitions.moves import (
     FEEDBACK_BYTES,
@@ -35,7 +36,7 @@ def leased(at: Position, report: Leased, evidence: Evidence) -> list[Event]:
     step = _open_step(at, report.stage, report.unit)
     if report.agent in step.leases or report.agent not in at.agents_due(step):
         raise Refusal(f"It is not {report.agent}'s turn at {at.name(step)}.")
-    step = replace(step, leases={**step.leases, report.agent: at.state.sequence})
+    step = replace(step, leases={**step.leases, report.agent: at.state.sequence}, conflicted=False)
     return [Event("started", f"{report.agent} ({step.turn}), attempt {step.failures + 1}", step)]
 
 
@@ -52,6 +53,15 @@ def housed(at: Position, report: Housed, evidence: Evidence) -> list[Event]:
     if step.state not in ("failed", "held"):
         raise Refusal(f"{at.name(step)} is neither failed nor held.", "`swarm cancel` stops it first.")
     return [held(replace(step, turn="lead"), "opened", f"A person is working on it in {report.workspace}.")]
+
+
+def refund(at: Position, report: Refund, evidence: Evidence) -> list[Event]:
+    events = []
+    for key, count in Counter(report.steps).items():
+        step = at.state.steps[key]
+        step = replace(step, state="pending", reason="") if step.state == "failed" else step
+        events.append(Event("refunded", "", replace(step, failures=max(step.failures - count, step.forgiven))))
+    return events
 
 
 def finished(at: Position, report: Finished, evidence: Evidence) -> list[Event]:
@@ -146,7 +156,7 @@ def _drafted(at: Position, step: Step, report: Finished, evidence: Evidence) -> 
     remarks = (*evidence.remarks, *([stray] if evidence.files and not lands else []))
     step = replace(
         step,
-        summary=tail(report.text, 2000),
+        summary=tail(report.text, 2000) or step.summary,
         documents=evidence.documents,
         work=evidence.work if lands else "",
         files=evidence.files[:50] if lands else step.files,

@@ -1,0 +1,138 @@
+"""A run in words: what landed, what didn't and why, what waits, what it cost, and what to do next."""
+
+import shlex
+import textwrap
+from collections import Counter
+
+from swarm.dispatcher.conductor import with_details
+from swarm.dispatcher.session import Session
+from swarm.engine.asks import agent_asks, open_asks
+from swarm.engine.decide import present_gate
+from swarm.engine.directives import Ask
+from swarm.engine.facts import Facts
+from swarm.engine.graph import PLAN_SCOPE
+from swarm.engine.position import Gate, Position
+from swarm.engine.status import has_failed, has_work, run_state, stage_states, unit_states
+from swarm.engine.totals import Total
+from swarm.text import counted, duration, one_line, tail
+
+
+def exit_status(at: Position) -> int:
+    return 0 if at.done else 1 if has_failed(at) else 3
+
+
+def headline(at: Position, state: str) -> str:
+    units = Counter(unit_states(at, live=state == "running").values())
+    parts = [f"{count} {name}" for name, count in units.most_common()]
+    if at.run.scope != PLAN_SCOPE:
+        parts = [
+            f"{len(at.complete)} of {counted(len(at.steps), 'stage')}",
+            *(f"units: {p}" for p in parts[:1]),
+            *parts[1:],
+        ]
+    return f"{at.run.id}: {state} ({', '.join(parts)})"
+
+
+def proof_line(at: Position) -> str:
+    proof = at.run.proof
+    own = sum(bool(unit.check) for unit in at.state.units)
+    binding = [f"`{check}`" for check in proof.checks if check not in proof.excused or at.done]
+    checks = ", ".join((*binding, *([f"the own checks of {counted(own, 'unit')}"] if own else [])))
+    if proof.optional or not checks:
+        return "unverified: " + (f"only {checks} ran" if checks else "no check has passed on it")
+    return f"checked by {checks}"
+
+
+def cost_line(at: Position) -> str:
+    total = Total().plus(call for step in at.state.steps.values() for call in step.calls)
+    tokens = f", {total.tokens:,} tokens" if total.uncounted < total.calls else ""
+    return f"{duration(at.run.seconds)}, {counted(total.calls, 'agent call')}{tokens}, cost {total.price}"
+
+
+def remarks(at: Position) -> list[str]:
+    base = [f"On the base, flaky: `{check}` failed, then passed." for check in at.run.proof.flaky]
+    return [*base, *(f"{at.name(step)}: {remark}" for step in at.all_steps() for remark in step.remarks)]
+
+
+def assumptions(at: Position) -> list[str]:
+    return [
+        f"{one_line(asked.question)} Assumed: {one_line(asked.default)} (to change it: swarm answer {ask.id} TEXT)"
+        for step in at.all_steps()
+        for (ask, _), asked in zip(agent_asks(step), step.questions, strict=True)
+        if asked.assumed
+    ]
+
+
+def gate_text(session: Session, gate: Gate) -> str:
+    shown = with_details(session, present_gate(session.at, Facts(documents=session.documents()), gate))
+    revised = any(step.seen for step in gate.steps)
+    lines = [f"{path}{' (changed)' * (revised and path in shown.changed)}" for path in shown.documents]
+    name = shlex.quote(session.at.name(gate))
+    if shown.source_files:
+        lines.append(f"Source: {one_line(', '.join(shown.source_files), 300)} (swarm diff {name})")
+    lines += [shown.diff.rstrip()] * bool(shown.diff)
+    lines += [f"Learning {number}: {text}" for number, text in enumerate(shown.learnings, 1)]
+    return "\n".join((_shortened(shown.message), *(textwrap.indent(line, "  ") for line in lines)))
+
+
+def ask_text(ask: Ask) -> str:
+    return f"{ask.question}\n  Options: {', '.join(ask.options)}. Default: {ask.default}."
+
+
+def _shortened(text: str) -> str:
+    first, _, rest = text.strip().partition("\n")
+    end = "\n".join(tail(rest, 1500).splitlines()[-14:])
+    return f"{first}\n{textwrap.indent(end, '  ')}".rstrip()
+
+
+def _next_commands(session: Session, asks: list[Ask], live: bool) -> list[str]:
+    at, run = session.at, session.run
+    which = f" --run {run.id}" * run.single
+    names = [shlex.quote(at.name(step)) for step in at.all_steps() if step.state == "failed"]
+    commands = [f"swarm retry {name} -m ADVICE{which}" for name in names[:3]]
+    commands += [f"swarm answer {ask.id} {shlex.quote(ask.default)}{which}" for ask in asks[:3]]
+    for gate in at.gates[:3]:
+        name = shlex.quote(at.name(gate))
+        opened = gate.held and gate.held.hold == "opened"
+        commands.append(f"swarm open {name} --done{which}" if opened else f"swarm approve {name}{which}")
+        commands += [] if opened else [f"swarm reject {name} -m CHANGES{which}"]
+    if live:
+        return commands or [f"swarm watch{which}"]
+    if not at.done and (commands or has_work(at) or run.halted or run.parked is not None):
+        going_on = "swarm resume" if run.parked is not None else "swarm next"
+        commands.append(("then " if commands else "") + (going_on if run.conducted else "swarm run") + which)
+    return commands + [f"swarm land{which}"] * (at.done and run.tip not in (run.base, run.merged))
+
+
+def closing(session: Session, *, live: bool = False, in_full: bool = False) -> str:
+    at, run = session.at, session.run
+    units, asks = unit_states(at, live), list(open_asks(at, session.documents()))
+    failed = [step for step in at.all_steps() if step.state == "failed"]
+    listed = {"skipped": "Skipped", "blocked": "Blocked by the above", "landed": "Landed"}
+    sections = {
+        "Stages": [f"{state:<18}{slug}" for slug, state in stage_states(at).items()] * (in_full and session.has_record),
+        "Units": [f"{state:<18}{name}" for name, state in units.items()] * in_full,
+        "Parked": [run.parked] if run.parked else [],
+        "Stopped": [text for text in (run.halted, run.problem) if text],
+        "Failed": [f"{at.name(s)}, after {counted(s.attempts, 'attempt')}: {_shortened(s.reason)}" for s in failed],
+        "Waiting for you": [*map(ask_text, asks), *(gate_text(session, gate) for gate in at.gates)],
+        **{
+            title: [one_line(", ".join(names), 2000)]
+            for state, title in listed.items()
+            if (names := [name for name in units if units[name] == state]) and not in_full
+        },
+        "Documents": [path for step in at.all_steps() for path in step.documents] * run.single,
+        "Assumed": assumptions(at),
+        "Worth a look": [one_line(remark, 400) for remark in remarks(at)],
+    }
+    lines = [headline(at, run_state(at, live))]
+    if session.has_record and not run.single:
+        lines.append(f"Scope {run.scope or 'not chosen'}, depth {at.depth}, {run.autonomy or 'gated'}; in {run.record}")
+    for title, items in sections.items():
+        lines += [f"\n{title}:", *(textwrap.indent(item, "  ") for item in items)] if items else []
+    lines.append("")
+    if run.tip != run.base:
+        lines.append(f"Branch: {run.branch}, {proof_line(at)}{'; merged' * (run.merged == run.tip)}")
+    lines.append(f"Spent:  {cost_line(at)}")
+    commands = _next_commands(session, asks, live)
+    return "\n".join((*lines, *(f"{'Next:' * (not index):<8}{command}" for index, command in enumerate(commands))))

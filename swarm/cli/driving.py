@@ -1,0 +1,106 @@
+"""Sees a launched run through: preview, dispatcher, a person's decisions at the terminal, and the closing account."""
+
+import os
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import click
+from filelock import FileLock
+
+from swarm.cli import account, prompts
+from swarm.cli.common import F, at_terminal, note, result
+from swarm.cli.detach import ERROR, LOCK
+from swarm.cli.preview import preview
+from swarm.cli.progress import showing_progress
+from swarm.config import Config
+from swarm.dispatcher.intake import require_person
+from swarm.dispatcher.launch import Launch, Request, discard
+from swarm.dispatcher.loop import AlreadyRunning, Sitting, dispatch
+from swarm.dispatcher.notify import Notifier
+from swarm.dispatcher.preflight import outfit
+from swarm.dispatcher.session import Session, current_run
+from swarm.engine.state import Options
+from swarm.engine.status import run_state
+from swarm.errors import BadInput, SwarmError
+
+_OPTIONS = (
+    click.option("-j", "--jobs", type=click.IntRange(min=1), help="Agents at once. Default: from swarm.toml, or 4."),
+    click.option("--harness", help="claude, codex, gemini, opencode, or one from swarm.toml."),
+    click.option("--cluster", metavar="ADDRESS", help="Run attempts and checks on this Ray cluster."),
+    click.option("--base", metavar="REF", help="The commit to start from. Default: HEAD."),
+    click.option("--allow-red-base", is_flag=True, help="Start although a check fails; it binds from its first pass."),
+    click.option("--no-check", is_flag=True, help="Run without the project's checks. The result is unverified."),
+)
+
+
+def run_options(command: F) -> F:
+    for option in reversed(_OPTIONS):
+        command = option(command)
+    return command
+
+
+def request_of(flags: dict[str, Any]) -> Request:
+    options = {name: flags.pop(name, None) for name in ("harness", "jobs", "cluster")}
+    return Request(options=Options(**options), **flags)
+
+
+def begin(launch: Launch, config: Config, request: Request, *, agents: bool = True) -> tuple[Session, Sitting, str]:
+    """The open run, how to dispatch it, and the run that was current before."""
+    require_person(launch.repo, os.getpid())
+    at = launch.at
+    kit = outfit(launch.repo, config, at, agents=agents and not at.done)
+    if not at.done:
+        note(preview(launch, config, request, in_full=False, agents=agents))
+    former = current_run(launch.repo)
+    return launch.open(), Sitting(launch.began, kit, attended=request.conducted, before=launch.before), former
+
+
+def sit(session: Session, sitting: Sitting, former: str) -> str:
+    try:
+        with showing_progress(session, live=sitting.attended) as on_ready:
+            return dispatch(session, replace(sitting, on_ready=lambda d: (sitting.on_ready(d), on_ready(d))))
+    except BadInput:
+        if not any(step.calls or step.commits or step.documents for step in session.journal.state.steps.values()):
+            discard(session, former)
+        raise
+
+
+def drive(
+    launch: Launch, config: Config, request: Request, *, merge: bool, on_ready: Callable[[Path], None] | None = None
+) -> int:
+    session, sitting, former = begin(launch, config, request)
+
+    in_background = FileLock(session.folder / LOCK)
+
+    def detach(_: object) -> None:
+        (session.folder / ERROR).unlink(missing_ok=True)
+        if on_ready:
+            in_background.acquire()
+            result(f"{session.run.id} goes on in the background. `swarm wait` joins it, and `swarm stop` ends it.")
+            on_ready(session.log_of("dispatcher"))
+
+    attended = at_terminal() and not on_ready
+    sitting, notifier = replace(sitting, attended=attended, on_ready=detach), Notifier(session)
+    try:
+        while (ending := sit(session, sitting, former)) == "idle" and attended and prompts.ask_person(session):
+            began = sitting.began.model_copy(update={"proof": session.run.proof, "options": session.run.options})
+            sitting = replace(sitting, began=began, before=())
+        if ending == "idle" and merge and session.at.done:
+            from swarm.dispatcher.merge import land
+
+            note(land(session))
+    except (BadInput, AlreadyRunning):
+        raise
+    except (SwarmError, OSError) as error:
+        with suppress(OSError):
+            (session.folder / ERROR).write_text(str(error), errors="replace")
+        notifier.close("failed", str(error))
+        raise
+    state = run_state(session.at, live=False)
+    event = "" if ending == "interrupted" else "paused" if session.run.halted or state == "parked" else state
+    notifier.close(event, f"{account.headline(session.at, state)} {session.run.halted}".strip())
+    result(account.closing(session))
+    return 130 if ending == "interrupted" else account.exit_status(session.at)

@@ -1,0 +1,72 @@
+"""`swarm clean`: removes swarm's own worktrees and spent refs, and never the only copy of any work."""
+
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from swarm.dispatcher import control, workspaces
+from swarm.dispatcher.pool import Pool
+from swarm.dispatcher.session import Session, all_runs
+from swarm.errors import SwarmError
+from swarm.git import Repo
+
+
+@dataclass(frozen=True)
+class Item:
+    name: str
+    size: int
+    kept_because: str = ""  # empty if it is removed
+
+
+def clean(repo: Repo, *, dry_run: bool) -> Iterator[Item]:
+    sessions = []
+    for run_id in all_runs(repo):
+        try:
+            sessions.append(Session(repo, run_id))
+        except SwarmError as error:
+            yield Item(f"run {run_id}", _size(repo.home / "runs" / run_id), error.message)
+    for session in () if dry_run else sessions:
+        workspaces.release_unused(session)
+    yield from _worktrees(Pool(repo), dry_run)
+    for session in sessions:
+        yield from _refs(session, dry_run)
+        yield Item(f"run {session.run.id}", _size(session.folder), "its journal and logs")
+
+
+def _worktrees(pool: Pool, dry_run: bool) -> Iterator[Item]:
+    for slot in pool.slots():
+        with slot.locked() as ours:
+            size, owner = _size(slot.folder), slot.state.owner
+            if not ours:
+                yield Item(str(slot.tree), size, "in use")
+            elif owner and owner.held:
+                yield Item(str(slot.tree), size, f"lent to a conductor or a person by the run {owner.run}")
+            else:
+                if not dry_run:
+                    slot.salvage()
+                    slot.destroy()
+                yield Item(str(slot.tree), size)
+
+
+def _refs(session: Session, dry_run: bool) -> Iterator[Item]:
+    git, run = session.repo.git, session.run
+    listing = ("for-each-ref", "--format=%(objectname) %(refname)", run.ref(""))
+    spent = git(*listing, f"--merged={run.tip}").splitlines()
+    if spent and run.merged == run.tip and not dry_run and not control.is_live(session):
+        git.set_refs(*(f"delete {line.split()[1]} {line.split()[0]}" for line in spent))
+    for commit, ref in map(str.split, git(*listing, f"--no-merged={run.tip}").splitlines()):
+        documents = ref == run.ref("documents")
+        if documents or git.changes(f"{commit}^", commit) or git.commit_of(f"{commit}^2"):
+            size = int(git("rev-list", "--disk-usage", "--objects", commit, f"^{run.tip}"))
+            yield Item(ref, size, "versions of the documents" if documents else "work that has not landed")
+
+
+def _size(folder: Path) -> int:
+    total = 0
+    for parent, _, files in os.walk(folder):
+        for name in files:
+            with suppress(OSError):
+                total += os.lstat(f"{parent}/{name}").st_size
+    return total

@@ -1,0 +1,63 @@
+"""What a snapshot changes, and what in that may not land."""
+
+import posixpath
+import re
+from collections.abc import Collection, Iterator
+
+from swarm.dispatcher.secrets import suspected_secrets
+from swarm.engine.reports import Evidence
+from swarm.git import FileChange, Git
+from swarm.text import printable
+
+LARGEST_FILE = 50 * 2**20
+_LINK, _SUBMODULE = "120000", "160000"
+_OUR_MARKER = re.compile(r"([<>|])\1{6} [0-9a-f]{7,64}\b")
+
+
+def inspect_work(git: Git, work: str, secrets: Collection[str]) -> Evidence:
+    """A snapshot's first parent is the tip at which it began."""
+    changes = git.changes(f"{work}^", work)
+    present = [change for change in changes if change.status != "D"]
+    faults = [f"{c.path} is a repository inside the repository, or moves one." for c in present if c.mode == _SUBMODULE]
+    blobs = [change for change in present if change.mode != _SUBMODULE]
+    asked = "".join(f"{change.blob}\n" for change in blobs).encode()
+    sizes = git("cat-file", "--batch-check=%(objectsize)", stdin=asked).split() if blobs else []
+    large = [change.path for change, size in zip(blobs, sizes, strict=True) if int(size) > LARGEST_FILE]
+    faults += [f"{path} is over {LARGEST_FILE >> 20} MB. Remove it or ignore it." for path in large]
+    faults += [f"{c.path} is a link that leads out of the tree." for c in blobs if c.mode == _LINK and _escapes(git, c)]
+    suspects = {}
+    for change, added in _added_lines(git, work, changes) if blobs and not large else ():
+        if _has_markers(change.path, added):
+            faults.append(f"{change.path} has conflict markers in it.")
+        if suspected_secrets({change.path: added}, secrets):
+            suspects[printable(change.path)] = change.blob
+    files = tuple(printable(change.path) for change in changes)
+    return Evidence(tuple(map(printable, faults)), work=work, files=files, suspects=suspects)
+
+
+def _escapes(git: Git, link: FileChange) -> bool:
+    target = git("cat-file", "blob", link.blob)
+    resolved = posixpath.normpath(posixpath.join(posixpath.dirname(link.path), target))
+    # Past a name, which may itself be a link, there is no telling where `..` leads.
+    doubles_back = ".." in re.sub(r"^(\.\.?(/+|$))*", "", target).split("/")
+    return target.startswith("/") or resolved.split("/")[0] in ("..", ".git") or doubles_back
+
+
+def _added_lines(git: Git, work: str, changes: list[FileChange]) -> Iterator[tuple[FileChange, list[str]]]:
+    # As text, so that `.gitattributes` can hide nothing.
+    patch = git.raw("diff-tree", "-r", "--no-renames", "--text", "--irreversible-delete", "-U0", f"{work}^", work)
+    sections = iter(patch.split(b"\ndiff --git "))
+    for change in changes:
+        section = next(sections)
+        if change.status == "M" and change.old_mode[:2] != change.mode[:2]:
+            section = next(sections)  # git shows a change of type as a deletion and then an addition
+        if change.status != "D" and b"\0" not in section[:8000]:
+            lines = section.decode(errors="replace").partition("\n@@")[2].split("\n")
+            yield change, [line[1:] for line in lines if line.startswith("+")]
+
+
+def _has_markers(path: str, added: list[str]) -> bool:
+    if any(_OUR_MARKER.match(line) for line in added):
+        return True
+    quotes_them = path.endswith((".md", ".mdx")) and any(line.startswith(("```", "~~~")) for line in added)
+    return not quotes_them and all(any(line.startswith(f"{sign * 7} ") for line in added) for sign in "<>")

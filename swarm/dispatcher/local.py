@@ -1,0 +1,126 @@
+"""Runs attempts and checks in this machine's pool."""
+
+import shlex
+import shutil
+from collections.abc import Callable
+from dataclasses import replace
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from swarm.dispatcher.jobs import HOOK, SETUP, Attempt, Attempted, Check, Checked, Furnishing, Start
+from swarm.dispatcher.pool import Pool
+from swarm.dispatcher.slot import Slot
+from swarm.dispatcher.workbench import Opening, Workbench
+from swarm.files import plain_files, remove, write_whole
+from swarm.git import Git
+from swarm.record import LARGEST_DOCUMENT
+from swarm.text import tail
+from swarm.workers.agent import call_agent
+from swarm.workers.contract import CallResult, Progress
+from swarm.workers.process import Handle
+
+
+class LocalSite:
+    def __init__(self, pool: Pool, furnishing: Furnishing) -> None:
+        self.pool = pool
+        self.furnishing = furnishing
+
+    def attempt(self, job: Attempt, handle: Handle, log: Path, on_progress: Callable[[Progress], None]) -> Attempted:
+        with self.pool.take("work", prefer=job.start.slot, ref=job.start.ref) as slot:
+            bench = Workbench(slot, self.furnishing, handle, log)
+            opening = bench.open(job.start, job.files)
+            assert slot.state.owner
+            if handle.stopped or (opening.setup_failure and not slot.state.owner.earlier):
+                slot.release()
+                failure = f"The set-up failed in a new worktree:\n{opening.setup_failure}"
+                result = CallResult("stopped", 0) if handle.stopped else CallResult("unusable", 0, failure)
+                return Attempted(slot.name, result, called=False)
+            called = not (job.merge_only and slot.state.owner.stale_locks and not opening.conflicts)
+            result = self._call(job, bench, opening, on_progress) if called else CallResult("finished", 0)
+            bench.relock()
+            documents = self._collect(slot, job.outputs)
+            work = slot.snapshot()
+            slot.release(work)
+            return Attempted(slot.name, result, work, documents, called)
+
+    def _call(
+        self, job: Attempt, bench: Workbench, opening: Opening, on_progress: Callable[[Progress], None]
+    ) -> CallResult:
+        directive = bench.slot.scratch / "directive.json"
+        write_whole(directive, job.directive.encode())
+        bench.log.parent.mkdir(parents=True, exist_ok=True)
+        call = replace(
+            job.call,
+            brief=job.call.brief + _state_of_the_tree(opening),
+            env={**job.call.env, "SWARM_DIRECTIVE": str(directive)},
+            session=job.call.session if bench.slot.name == job.start.slot else None,
+        )
+        return call_agent(call, bench.place, bench.handle, log=bench.log, on_progress=on_progress)
+
+    def _collect(self, slot: Slot, patterns: tuple[str, ...]) -> dict[str, bytes]:
+        folder = slot.tree / self.furnishing.record
+        if not patterns or folder.resolve() != folder:
+            return {}
+        documents = {}
+        for path, _ in plain_files(slot.tree, self.furnishing.record):
+            if any(fnmatchcase(path, pattern) for pattern in patterns):
+                with (slot.tree / path).open("rb") as document:
+                    documents[path] = document.read(LARGEST_DOCUMENT + 1)
+        return documents
+
+    def check(self, job: Check, handle: Handle, log: Path) -> Checked:
+        with self.pool.take("check") as slot:
+            bench = Workbench(slot, self.furnishing, handle, log)
+            failure = bench.check_out(job.commit, job.setup)
+            passed, failed = [], {SETUP: failure} if failure else {}
+            for command in () if failure else job.commands:
+                result = bench.shell(_as_if_committing(slot, job) if command == HOOK else command)
+                if result.status == 0:
+                    passed.append(command)
+                    continue
+                failed[command] = f"$ {command}\n{result.output}"
+                if command not in job.excused:
+                    break
+            slot.release()
+            return Checked(tuple(passed), failed)
+
+    def warm(self, start: Start, handle: Handle, log: Path) -> None:
+        with self.pool.take("work", prefer=start.slot) as slot:
+            Workbench(slot, self.furnishing, handle, log).check_out(start.tip, start.setup)
+            slot.release()
+
+    def recover(self) -> None:
+        self.pool.recover(self.furnishing.run)
+
+    def close(self) -> None:
+        """The pool outlives the run."""
+
+
+def _state_of_the_tree(opening: Opening) -> str:
+    notes = ""
+    if opening.conflicts:
+        files = "\n".join(f"- {path}" for path in opening.conflicts[:40])
+        notes += (
+            "\n# Conflicts\n\nThis work was merged with what has landed since, and these files conflict. Keep what "
+            f"both sides meant, and leave no markers. Lock files are regenerated for you.\n\n{files}\n"
+        )
+    if opening.setup_failure:
+        notes += f"\n# The set-up fails on this tree\n\n{tail(opening.setup_failure, 2000)}\n"
+    return notes
+
+
+def _as_if_committing(slot: Slot, job: Check) -> str:
+    """Lend the tree a throwaway repository with the change staged, which a hook may write to. Returns its command."""
+    folder = slot.scratch / "tmp" / "hook.git"
+    remove(folder)
+    form = slot.git("rev-parse", "--show-object-format")
+    Git(slot.scratch)("init", "-q", "--bare", "--template=", f"--object-format={form}", str(folder))
+    Git(folder, {"GIT_DIR": str(folder)})("config", "core.bare", "false")
+    write_whole(folder / "objects/info/alternates", bytes(slot.common_dir / "objects"))
+    write_whole(folder / "HEAD", f"{job.since or job.commit}\n".encode())
+    for source in (Path(slot.state.git_dir, "index"), slot.common_dir / "shallow"):
+        if source.exists():
+            shutil.copy2(source, folder)
+    remove(slot.tree / ".git")
+    write_whole(slot.tree / ".git", b"gitdir: %s\n" % bytes(folder))
+    return shlex.quote(job.hook)
