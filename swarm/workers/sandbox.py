@@ -78,7 +78,8 @@ def _all_but(hidden: set[str], path: str) -> Iterator[str]:
     """Landlock can only allow, so a path is hidden by allowing everything beside the way to it."""
     if path in hidden:
         return
-    if not any(inner.startswith(path.rstrip("/") + "/") for inner in hidden):
+    folder = path.rstrip("/") + "/"
+    if not any(inner.startswith(folder) for inner in hidden):
         yield path
         return
     with suppress(OSError), os.scandir(path) as entries:

@@ -11,6 +11,10 @@ import select
 import sys
 import time
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
 LINUX = sys.platform == "linux"
 GRACE = 2.0  # seconds between TERM and KILL
 STOP_SIGNALS = (_signal.SIGTERM, _signal.SIGHUP, _signal.SIGINT)
@@ -20,14 +24,19 @@ CREATE_RULESET, ADD_RULE, RESTRICT_SELF = 444, 445, 446
 # With these, root could reach around Landlock: SYS_MODULE, SYS_RAWIO, SYS_PTRACE, SYS_ADMIN, SYS_BOOT, PERFMON, BPF.
 ESCAPING_CAPABILITIES = (16, 17, 19, 21, 22, 38, 39)
 
+FUNCTIONS: dict[str, "Callable[..., int]"] = {}
+
 
 def libc(name: str, *arguments: int | bytes | None) -> int:
     import _ctypes  # `ctypes` itself takes as long to import as Python takes to start
 
-    class Function(_ctypes.CFuncPtr):
-        _flags_ = _ctypes.FUNCFLAG_CDECL | _ctypes.FUNCFLAG_USE_ERRNO
+    if name not in FUNCTIONS:
 
-    result: int = Function(_ctypes.dlsym(_ctypes.dlopen(None), name))(*arguments)  # type: ignore[arg-type,unused-ignore]
+        class Function(_ctypes.CFuncPtr):
+            _flags_ = _ctypes.FUNCFLAG_CDECL | _ctypes.FUNCFLAG_USE_ERRNO
+
+        FUNCTIONS[name] = Function(_ctypes.dlsym(_ctypes.dlopen(None), name))  # type: ignore[arg-type,unused-ignore]
+    result: int = FUNCTIONS[name](*arguments)
     if result < 0:
         raise OSError(_ctypes.get_errno(), f"{name}: {posix.strerror(_ctypes.get_errno())}")
     return result

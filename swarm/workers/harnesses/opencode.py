@@ -65,7 +65,9 @@ class OpenCode(Adapter):
         data = self.logins()[0].parent
         # It stops unless it finds these, but has no need to write them.
         made(home("XDG_CACHE_HOME", ".cache") / "opencode/bin")
-        made(home("XDG_CONFIG_HOME", ".config") / "opencode")
+        ignores = made(home("XDG_CONFIG_HOME", ".config") / "opencode") / ".gitignore"
+        if not ignores.exists():
+            ignores.write_text("node_modules\n")
         made(data / "repos")
         locks = home("XDG_STATE_HOME", ".local/state") / "opencode/locks"
         return [self.folder(), made(data / "log"), made(data / "tool-output"), made(locks), *self.logins()]
