@@ -1,0 +1,118 @@
+"""What a person wants to know of a run, sorted under the headings that the summaries and the live view share."""
+
+import shlex
+from collections import defaultdict
+from dataclasses import dataclass
+
+from swarm.cli import account
+from swarm.dispatcher.session import Session
+from swarm.engine.asks import open_asks
+from swarm.engine.assignments import own_checks
+from swarm.engine.graph import PLAN_SCOPE
+from swarm.engine.position import Position
+from swarm.engine.state import Spend, Step
+from swarm.engine.status import unit_states
+from swarm.engine.totals import Total
+from swarm.text import counted
+
+_APPROVERS = {"person": "approved by a person", "relayed": "approval relayed", "policy": "approved by policy"}
+
+
+@dataclass(frozen=True)
+class Decision:
+    name: str
+    kind: str
+    text: str
+    commands: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Finished:
+    name: str
+    step: Step
+    proof: tuple[str, ...]  # what it passed besides the project's checks; commands are in backticks
+
+
+def decisions(session: Session) -> list[Decision]:
+    at, run = session.at, session.run
+
+    def command(*words: str) -> str:
+        return shlex.join(("swarm", *words, "--run", run.id) if run.single else ("swarm", *words))
+
+    found = [Decision("The run", "stopped", text) for text in (run.halted, run.problem) if text]
+    if run.parked is not None:
+        found.append(Decision("The run", "parked", run.parked, (command("resume"),)))
+    for ask in open_asks(at, session.documents()):
+        found.append(Decision(ask.id, "question", account.ask_text(ask), (command("answer", ask.id, ask.default),)))
+    for gate in at.gates:
+        name = at.name(gate)
+        choices = [command("approve", name), command("reject", name, "-m", "CHANGES")]
+        if gate.held and gate.held.hold == "opened":
+            choices = [command("open", name, "--done")]
+        found.append(Decision(name, "held" if gate.held else "gate", account.gate_text(session, gate), (*choices,)))
+    for step in at.all_steps():
+        if step.state == "failed":
+            name, text = at.name(step), f"After {counted(step.attempts, 'attempt')}: {step.reason}"
+            found.append(Decision(name, "failed", text, (command("retry", name, "-m", "ADVICE"),)))
+    return found
+
+
+def finished(at: Position) -> list[Finished]:
+    """The steps that have landed source or, in a lifecycle run, written their documents."""
+
+    def proof(step: Step) -> tuple[str, ...]:
+        return (
+            *(f"passed `{check}`" for check in own_checks(at, step) if step.commits and step.state == "done"),
+            *(["reviewed by a second agent"] if step.reviewed else []),
+            *([_APPROVERS[step.approved]] if step.approved else []),
+            *([f"took {step.attempts} attempts"] if step.attempts > 1 else []),
+            *(["reopened since"] if step.state != "done" else []),
+        )
+
+    steps = (step for step in in_plan_order(at) if step.commits or step.state == "done")
+    return [Finished(at.name(step), step, proof(step)) for step in steps]
+
+
+def in_plan_order(at: Position) -> list[Step]:
+    order = {name: index for index, name in enumerate(at.route.units)}
+    return [step for steps in at.steps.values() for step in sorted(steps, key=lambda s: order.get(s.unit, 0))]
+
+
+def left_over(at: Position, live: bool) -> dict[str, list[str]]:
+    """By state, the units that have not landed and wait for no decision of their own."""
+    found = defaultdict(list)
+    for name, state in unit_states(at, live).items():
+        if state not in ("landed", "failed", "held"):
+            found[state].append(name)
+    return found
+
+
+def notes(at: Position) -> dict[str, list[str]]:
+    """By heading; a heading with nothing under it is left out."""
+    found = {"Assumptions": account.assumptions(at), "Flaky checks": [], "Changed tests": [], "Worth a look": []}
+    own = [remark for step in at.all_steps() for remark in step.remarks]
+    for line, remark in zip(account.remarks(at), ["Flaky"] * len(at.run.proof.flaky) + own, strict=True):
+        tests = remark.startswith(("Changed tests", "Changed how tests", "A person allowed it past the tests"))
+        heading = "Flaky checks" if remark.startswith("Flaky") else "Changed tests" if tests else "Worth a look"
+        found[heading].append(line)
+    return {heading: lines for heading, lines in found.items() if lines}
+
+
+def costs(at: Position) -> dict[str, dict[str, Total]]:
+    """By model, stage and unit, dearest first. A plan has one stage, which would only repeat the total."""
+    calls: dict[str, dict[str, list[Spend]]] = {by: defaultdict(list) for by in ("model", "stage", "unit")}
+    for step in at.state.steps.values():
+        stage = "" if at.run.scope == PLAN_SCOPE else step.stage
+        for call in step.calls:
+            model = call.model or f"{call.harness} (model unknown)"
+            for by, name in (("model", model), ("stage", stage), ("unit", step.unit)):
+                if name:
+                    calls[by][name].append(call)
+    totals = {by: [(name, Total().plus(each)) for name, each in named.items()] for by, named in calls.items()}
+    return {by: dict(sorted(rows, key=lambda row: -row[1].cost)) for by, rows in totals.items() if rows}
+
+
+def tokens(total: Total) -> str:
+    if total.calls and total.uncounted == total.calls:
+        return "unknown"
+    return f"{total.tokens:,}" + " + unknown" * bool(total.uncounted)
