@@ -13,6 +13,7 @@ from swarm.inputs import Duration, Location, Texts, explain, read_text
 
 Count = Annotated[int, Field(ge=1, strict=True)]
 Money = Annotated[float, Field(gt=0, strict=True, allow_inf_nan=False)]
+_LABEL = "[A-Za-z0-9]([A-Za-z0-9_.-]{0,61}[A-Za-z0-9])?"
 
 
 class Harness(Model):
@@ -50,6 +51,26 @@ class Notify(Model):
     )
 
 
+class Needs(Model):
+    cpu: Annotated[float, Field(ge=0.001, le=4096, strict=True)] = Field(default=1, description="Cores to reserve.")
+    memory: Annotated[float, Field(ge=0, le=65536, strict=True)] = Field(default=1, description="Gigabytes to reserve.")
+    labels: dict[
+        Annotated[str, Field(pattern=rf"^([a-z0-9]([a-z0-9.-]{{0,200}}[a-z0-9])?/)?{_LABEL}$")],
+        Annotated[str, Field(pattern=f"^{_LABEL}$")],
+    ] = Field(default={}, description="Ray labels that the node must have.")
+
+
+class Slots(Model):
+    work: Needs = Field(default_factory=Needs, description="What an agent's slot asks for.")
+    check: Needs = Field(default_factory=Needs, description="What a check's slot asks for.")
+    send: tuple[Literal["copy", "hook"], ...] = Field(
+        default=(), description="What the nodes may be sent: the files in `copy`, and the pre-commit hook's folder."
+    )
+    send_env: Texts = Field(default=(), description="Variables to send to the nodes, such as a model key.")
+    checkpoint: Duration = Field(default=30, description="How often a running attempt's work is sent back.")
+    wait: Duration = Field(default=10 * 60, description="How long to wait for the cluster to have room for a slot.")
+
+
 class Config(Model):
     harness: str | None = Field(default=None, description="The harness to use. Default: the first one found on PATH.")
     fallback: str | None = Field(
@@ -81,6 +102,7 @@ class Config(Model):
     readable: Texts = Field(default=(), description="Credential stores that the sandbox should not hide.")
     pass_env: Texts = Field(default=(), description="Variables to pass on although they look secret.")
     cluster: str | None = Field(default=None, description="The address of a Ray cluster for attempts and checks.")
+    slots: Slots = Field(default_factory=Slots, description="On a cluster: what slots ask for, and what they are sent.")
     budget: Budget = Field(default_factory=Budget, description="Caps that stop the run, resumably.")
     notify: Notify = Field(default_factory=Notify, description="Whom to tell when a run ends, pauses or waits.")
     harnesses: dict[str, Harness] = Field(default={}, description="Your own harnesses, and settings for built-in ones.")

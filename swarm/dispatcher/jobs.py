@@ -56,6 +56,7 @@ class Attempted:
     work: str = ""
     documents: dict[str, bytes] = field(default_factory=dict)
     called: bool = True
+    remarks: tuple[str, ...] = ()  # for the person, such as what an unconfined agent changed outside its tree
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,96 @@
+"""The connection to Ray. This is the one place that imports it."""
+
+import contextlib
+import importlib.util
+import logging
+import os
+import signal
+import socket
+import threading
+from typing import Any
+from urllib.parse import urlsplit
+
+from swarm.errors import BadInput
+from swarm.text import one_line
+
+NODE_ID = "ray.io/node-id"  # a label that Ray gives every node
+KNOCK_TIMEOUT = 10
+
+_connecting = threading.Lock()
+
+
+def require_ray() -> None:
+    if not importlib.util.find_spec("ray"):
+        raise BadInput("A cluster needs Ray, which is not installed.", 'Install it: pip install "aidlc-swarm[ray]"')
+
+
+def connect(address: str) -> Any:
+    """The `ray` module, connected for the rest of this process's life."""
+    require_ray()
+    with _connecting:
+        os.environ["RAY_AUTH_MODE"] = "token"
+        os.environ["RAY_ENABLE_UV_RUN_RUNTIME_ENV"] = "0"  # it would upload the working folder, ignored files and all
+        os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
+        import ray
+
+        if not ray.is_initialized():
+            _knock(address)
+            _join(ray, address)
+    return ray
+
+
+def _knock(address: str) -> None:
+    """Ray itself would retry for minutes, or take an odd address as a wish for a new cluster."""
+    if address == "auto":
+        return
+    try:
+        parts = urlsplit(address if "://" in address else f"//{address}")
+        if not (parts.hostname and parts.port and parts.scheme in ("", "ray")):
+            raise ValueError(address)
+        socket.create_connection((parts.hostname, parts.port), KNOCK_TIMEOUT).close()
+    except ValueError:
+        hint = "Give HOST:PORT, ray://HOST:PORT, auto, or off."
+        raise BadInput(f"'{one_line(address)}' is not the address of a cluster.", hint) from None
+    except OSError as error:
+        hint = "Start the cluster or correct the address. `--cluster off` works on this machine instead."
+        raise BadInput(f"Nothing answers at {address}: {error.strerror or error}.", hint) from None
+
+
+def _join(ray: Any, address: str) -> None:
+    on_term = signal.getsignal(signal.SIGTERM)
+    try:
+        # Ray puts the working folder on every actor's import path, and the project may have a `swarm` of its own.
+        with contextlib.chdir("/"):
+            ray.init(address, log_to_driver=False, logging_level=logging.CRITICAL)
+    except Exception as error:  # of many classes, some of them gRPC's
+        raise BadInput(
+            f"Could not join the Ray cluster at {address}: {one_line(str(error), 400)}",
+            "Put the cluster's token in ~/.ray/auth_token, and use its versions of Ray and Python. HOST:PORT needs a"
+            " Ray node on this machine (`ray start --address HOST:PORT --num-cpus 0`); ray://HOST:PORT does not.",
+        ) from None
+    finally:
+        if threading.current_thread() is threading.main_thread():
+            signal.signal(signal.SIGTERM, on_term)
+
+
+def live_nodes(ray: Any) -> list[dict[str, Any]]:
+    return sorted((node for node in ray.nodes() if node["Alive"]), key=lambda node: node["NodeManagerAddress"])
+
+
+def ask_nodes(ray: Any, nodes: list[dict[str, Any]], timeout: float, function: Any, *args: object) -> list[Any]:
+    """Calls the function on each node at once. Where it fails or takes too long, the answer is an exception."""
+    task = ray.remote(num_cpus=0, max_retries=0, max_calls=1)(function)
+    asked = [task.options(label_selector={NODE_ID: node["NodeID"]}).remote(*args) for node in nodes]
+    answered = ray.wait(asked, num_returns=len(asked), timeout=timeout)[0] if asked else []
+    answers: list[Any] = []
+    for question in asked:
+        try:
+            answers.append(ray.get(question) if question in answered else TimeoutError(f"no answer in {timeout:g} s"))
+        except ray.exceptions.RayError as error:
+            answers.append(error)
+    return answers
+
+
+def cause_of(error: BaseException) -> str:
+    """Ray's errors carry a remote traceback, whose last line is the cause."""
+    return one_line(str(error).strip().rpartition("\n")[2], 400)
