@@ -1,114 +1,77 @@
 """`swarm land`: brings what has landed on the run's branch into the user's own, only ever by a fast-forward."""
 
-from dataclasses import dataclass, replace
+import os
+from dataclasses import replace
 
 from swarm.dispatcher import branch, control, milestones
 from swarm.dispatcher.checker import Checker
+from swarm.dispatcher.combining import Delivery, combine
 from swarm.dispatcher.preflight import outfit
 from swarm.dispatcher.repository import current_branch
 from swarm.dispatcher.session import Session
 from swarm.engine.reports import Merged
 from swarm.errors import SwarmError
-from swarm.git import Git
+from swarm.git import Git, Repo
 from swarm.text import counted, one_line
 from swarm.workers.process import Handle
-
-
-@dataclass(frozen=True)
-class Delivery:
-    target: str
-    head: str  # where the target is now; empty if it has no commit
-    result: str
 
 
 def land(session: Session, *, squash: bool = False) -> str:
     """Says what it did."""
     run, git = session.run, session.repo.git
-    if run.tip == run.base and not session.at.done:
-        raise SwarmError(f"Nothing has landed on {run.branch} yet.", "`swarm status` shows why.")
-    if run.tip in (run.base, run.merged):
+    if not has_result(session):
         return f"Nothing on {run.branch} is left to merge."
-    delivery = deliverable(session, squash=squash)
-    if delivery.result != delivery.head:
-        _fast_forward(git, delivery)
-    count = len(git("rev-list", f"{run.merged or run.base}..{run.tip}").split())
-    done = f"Merged {counted(count, 'commit')} of {run.branch} into {delivery.target}{', squashed' * squash}."
-    control.submit(session, Merged(tip=run.tip, detail=done))
+    target = target_of(session)
+    head = git.commit_of(f"refs/heads/{target}")
+    if not head and (target != current_branch(git) or git.files(run.base)):
+        hint = f"Bring it back with `git branch {target}`, or merge elsewhere with `git merge {run.branch}`."
+        raise SwarmError(f"The branch {target}, from which the run began, is gone.", hint)
+    delivery = combine(session.repo, run, head, target, squash=squash, title=title_of(session))
+    done = f"Nothing on {run.branch} is left to merge: {target} has it all."
+    if delivery.commits:
+        verify(session, delivery)
+        _fast_forward(session.repo, target, delivery)
+        done = f"Merged {counted(delivery.commits, 'commit')} of {run.branch} into {target}{', squashed' * squash}."
+    if run.merged != run.tip:
+        control.submit(session, Merged(tip=run.tip, detail=done))
     return done
 
 
-def deliverable(session: Session, *, squash: bool) -> Delivery:
-    """A checked commit, signed where git is set to sign, to which the target can fast-forward."""
-    run, git = session.run, session.repo.committer
+def has_result(session: Session) -> bool:
+    """Whether the run's branch holds anything, once it is known to be as swarm left it."""
+    run = session.run
+    if run.tip == run.base and not session.at.done:
+        raise SwarmError(f"Nothing has landed on {run.branch} yet.", "`swarm status` shows why.")
     if not run.landing:
-        branch.require_untouched(session, git.commit_of(f"refs/heads/{run.branch}"))
-    target = run.target or current_branch(git)
-    if not target:
-        raise SwarmError("The run began on a detached HEAD, so there is no branch to merge into.", "Switch to one.")
-    head = git.commit_of(f"refs/heads/{target}")
-    if not head and target != current_branch(git):
-        raise SwarmError(f"The branch {target}, from which the run began, is gone.", f"`git merge {run.branch}` works.")
-    if head and git.is_ancestor(run.tip, head):
-        return Delivery(target, head, head)
-    since = run.merged or run.base
-    if not head or git.is_ancestor(head, run.tip):
-        tree, parents = git("rev-parse", f"{run.tip}^{{tree}}"), []
-    else:
-        tree, parents = _merged_tree(session, head, target), [head, run.tip]
-    signs = git.optional("config", "--type=bool", "commit.gpgsign") == "true"
-    if squash:
-        subjects = git("log", "--reverse", "--format=- %s", f"{since}..{run.tip}")
-        message = f"{one_line(run.intent, 72) or f'Build {run.id}'}\n\n{subjects}\n\nSwarm-Run: {run.id}\n"
-        result = _commit(git, tree, [head] if head else [], message, signs=signs)
-    else:
-        tip = _signed(git, run.tip, head, run.merged) if signs else run.tip
-        message = f"Merge {run.branch}\n\nSwarm-Run: {run.id}\n"
-        result = _commit(git, tree, [head, tip], message, signs=signs) if parents else tip
-    _verify(session, result, head, moved=bool(parents))
-    return Delivery(target, head, result)
+        branch.require_untouched(session, session.repo.git.commit_of(f"refs/heads/{run.branch}"))
+    return run.tip != run.base
 
 
-def _merged_tree(session: Session, head: str, target: str) -> str:
-    run, git = session.run, session.repo.committer
-    # A squashed or signed delivery left no common ancestor behind, so name what was delivered as one.
-    ours = git.commit(f"{head}^{{tree}}", [head, run.merged], "As merged before") if run.merged else head
-    tree, conflicts = git.merge(ours, run.tip)
-    if conflicts:
-        raise SwarmError(
-            f"{target} has moved, and conflicts with {run.branch} in {one_line(', '.join(conflicts), 400)}.",
-            f"Nothing was changed. Resolve it by hand with `git merge {run.branch}`.",
-        )
-    return tree
+def target_of(session: Session) -> str:
+    run = session.run
+    target = run.target or current_branch(session.repo.git)
+    if target in ("", run.branch):
+        hint = "Switch to the branch that should get the work, or make one with `git switch -c NAME`."
+        raise SwarmError("The run began on a detached HEAD, so there is no branch to merge into.", hint)
+    return target
 
 
-def _commit(git: Git, tree: str, parents: list[str], message: str, *, signs: bool) -> str:
-    if not signs:
-        return git.commit(tree, parents, message)
-    links = [part for parent in parents for part in ("-p", parent)]
-    return git.as_user()("commit-tree", "-S", tree, *links, stdin=message.encode())
+def title_of(session: Session) -> str:
+    landed = dict.fromkeys(step.unit for step in session.at.all_steps() if step.commits and step.state == "done")
+    return one_line(session.run.intent or f"Build {', '.join(landed) or session.run.id}", 72)
 
 
-def _signed(git: Git, tip: str, head: str, merged: str) -> str:
-    """The same trees and messages, signed."""
-    commits = git("rev-list", "--reverse", tip, *(f"^{known}" for known in (head, merged) if known)).split()
-    parents = git("rev-parse", f"{commits[0]}^@").split()
-    parents = [head] if merged and head and not git.is_ancestor(merged, head) else parents
-    for commit in commits:
-        message = git("log", "-1", "--no-show-signature", "--format=%B", commit)
-        parents = [_commit(git, f"{commit}^{{tree}}", parents, message, signs=True)]
-    return parents[0]
-
-
-def _verify(session: Session, result: str, head: str, *, moved: bool) -> None:
+def verify(session: Session, delivery: Delivery) -> None:
+    """Run whichever checks have not passed on the delivery's tree."""
     at = session.at
-    if not moved and (at.run.verified == at.run.tip or not at.final_checks):
+    if not delivery.moved and (at.run.verified == at.run.tip or not at.final_checks):
         return
     kit = outfit(session.repo, session.config, at, agents=False)
     site = kit.open_site(session)
     try:
         checker, proof = Checker(site, kit.hook), replace(at.run.proof, excused=())
-        commands = [*(checker.project_checks(proof) if moved else ()), *at.final_checks]
-        verdict = milestones.check_commit(session, checker, result, proof, commands, Handle(), since=head)
+        commands = [*(checker.project_checks(proof) if delivery.moved else ()), *at.final_checks]
+        verdict = milestones.check_commit(session, checker, delivery.result, proof, commands, Handle(), delivery.head)
     finally:
         site.close()
     if verdict.failure:
@@ -116,16 +79,27 @@ def _verify(session: Session, result: str, head: str, *, moved: bool) -> None:
         raise SwarmError(f"A check fails on the result of the merge:\n{verdict.failure}", hint)
 
 
-def _fast_forward(git: Git, delivery: Delivery) -> None:
-    target = delivery.target
+def _fast_forward(repo: Repo, target: str, delivery: Delivery) -> None:
+    git, ref = repo.git, f"refs/heads/{target}"
+    if git.commit_of(ref) != delivery.head:
+        raise SwarmError(f"{target} moved while the merge was checked.", "Nothing was changed. Run `swarm land` again.")
+    # A rebase detaches HEAD, and aborting it would put the branch back.
+    rebases = (*repo.common_dir.glob("rebase-*/head-name"), *repo.common_dir.glob("worktrees/*/rebase-*/head-name"))
+    if any(os.fsdecode(path.read_bytes()).strip() == ref for path in rebases):
+        raise SwarmError(f"{target} is being rebased.", "Nothing was changed. Finish or abort that, then `swarm land`.")
     tree = git.cwd if current_branch(git) == target else git.checked_out_in(target)
     if tree is None:
-        git.set_refs(f"update refs/heads/{target} {delivery.result} {delivery.head}")
+        git.set_refs(f"update {ref} {delivery.result} {delivery.head}")
         return
+    if not tree.is_dir():
+        hint = "Nothing was changed. If it is gone for good, run `git worktree prune`, then `swarm land`."
+        raise SwarmError(f"{target} is checked out in {tree}, which is missing.", hint)
+    hint = "Nothing was changed. Commit or move those files, then `swarm land`."
+    # On a branch with no commit, git overwrites ignored files whatever it is told.
+    if not delivery.head and (present := [path for path in git.files(delivery.result) if os.path.lexists(tree / path)]):
+        raise SwarmError(f"Your files in {tree} would be overwritten: {one_line(', '.join(present), 400)}.", hint)
     options = ("--ff-only", "--no-squash", "--no-autostash", "--no-overwrite-ignore", "--quiet")
     done = Git(tree).as_user().attempt("merge", *options, delivery.result)
     if done.returncode:
-        raise SwarmError(
-            f"git would not fast-forward {target} in {tree}:\n{done.stderr.decode(errors='replace').strip()}",
-            "Nothing was changed. Commit or move those files, then `swarm land`.",
-        )
+        cause = done.stderr.decode(errors="replace").strip()
+        raise SwarmError(f"git would not fast-forward {target} in {tree}:\n{cause}", hint)
