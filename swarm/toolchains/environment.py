@@ -1,8 +1,16 @@
 """Points a worktree's programs at its own dependencies and source, and away from the user's."""
 
+import re
 from pathlib import Path
 
 _PYTHON_STARTUP = str(Path(__file__).with_name("python_startup"))
+MAKE_VENV = 'test -e "$SWARM_TREE/.venv/pyvenv.cfg" || python3 -m _swarm_venv'
+PIP_REFUSAL = "Could not find an activated virtualenv"
+
+
+def calls_bare_pip(command: str) -> bool:
+    """Whether the command installs with pip, and makes no environment to install into."""
+    return bool(re.search(r"\bpip3? (-\S+ )*install\b", command)) and not re.search(r"venv|virtualenv", command)
 
 
 def tree_environment(tree: Path) -> tuple[tuple[Path, ...], dict[str, str]]:

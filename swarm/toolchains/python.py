@@ -53,7 +53,9 @@ def detect_loose(folder: Folder) -> Toolchain | None:
     """Tests in a project that declares no dependencies."""
     runs = python_tests.runs(folder, declares_pytest=False)
     if python_tests.need_pytest(runs):
-        return Toolchain(_with_pip(Needs(), pytest=True), tuple(f"{_PYTHON} {run}" for run in runs))
+        # With no manifest, whatever the tests import is installed beside the user's own pytest, if they have one.
+        setup = f"pytest --version >/dev/null 2>&1 || {{ {_with_pip(Needs(), pytest=True)}; }}"
+        return Toolchain(setup, tuple(f'PYTHONPATH="$PYTHONPATH:." {run.removeprefix("-m ")}' for run in runs))
     return Toolchain(None, tuple(f"python3 {run}" for run in runs)) if runs else None
 
 

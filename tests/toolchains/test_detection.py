@@ -83,8 +83,8 @@ def test_projects_that_need_no_setup(files, check):
 
 def test_loose_tests_that_need_pytest_get_it():
     toolchain = found({"a.py": "", "test_a.py": FUNCTION_TEST, "examples/test_b.py": FUNCTION_TEST})
-    assert toolchain.setup.endswith("--exact pytest")
-    assert toolchain.checks == (f"{PYTEST} --ignore=examples",)
+    assert toolchain.setup.endswith("--exact pytest; }")
+    assert toolchain.checks == ('PYTHONPATH="$PYTHONPATH:." pytest -q --ignore=examples',)
 
 
 def test_compiled_extensions_are_rebuilt_for_each_check():

@@ -97,6 +97,19 @@ class SourceFinder:
         return spec_at(name, file) if is_copy else None
 
 
+def see_bare_installs() -> None:
+    """What a bare `pip install` put in the worktree is meant for the user's own programs too, such as their pytest."""
+    packages = os.path.join(TREE, ".venv", "lib", "python{}.{}".format(*sys.version_info), "site-packages")
+    if packages not in sys.path and os.path.exists(os.path.join(packages, "~inherited.pth")):
+        import site
+
+        first = next((index for index, entry in enumerate(sys.path) if is_installed(entry)), len(sys.path))
+        theirs = sys.path[first:]
+        del sys.path[first:]
+        site.addsitedir(packages)
+        sys.path += [entry for entry in theirs if entry not in sys.path]
+
+
 def run_hidden_sitecustomize() -> None:
     here = os.path.dirname(__file__)
     spec = PathFinder.find_spec("sitecustomize", [entry for entry in sys.path if entry != here])
@@ -107,6 +120,8 @@ def run_hidden_sitecustomize() -> None:
 
 
 if REPOSITORY and "SWARM_TREE" in os.environ:
+    if "PYTHONNOUSERSITE" not in os.environ:  # as in pip's isolated builds
+        see_bare_installs()
     sys.meta_path[:] = [
         MovedFinder(finder) if "editable" in getattr(finder, "__module__", "") else finder for finder in sys.meta_path
     ]
