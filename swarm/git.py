@@ -4,7 +4,8 @@ import functools
 import os
 import re
 import subprocess
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from swarm.errors import BadInput, SwarmError
 
 OLDEST = (2, 38)  # for `merge-tree --write-tree`
 DEADLINE = 30 * 60
+GITLINK = "160000"  # the mode of a submodule
 
 # Inherited from a hook or an alias, these would point git at another repository.
 _LOCATING = re.compile(
@@ -25,6 +27,7 @@ _PLUMBING = (
     "core.sparseCheckout=false",
     "core.ignoreStat=false",
     "core.splitIndex=false",
+    "core.untrackedCache=false",
     "core.quotePath=false",
     "core.safecrlf=false",
     "gc.auto=0",
@@ -66,6 +69,8 @@ class Git:
                 start_new_session=bool(self.settings),
             )
         except FileNotFoundError as error:
+            if not self.cwd.is_dir():
+                raise GitError(f"The folder {self.cwd} has gone.") from None
             raise BadInput(f"Can't run git: {error}.", "swarm needs git 2.38 or newer on PATH.") from None
         except subprocess.TimeoutExpired:
             raise GitError(f"git {args[0]} did not finish within {DEADLINE // 60} minutes.") from None
@@ -80,9 +85,9 @@ class Git:
     def __call__(self, *args: str, stdin: bytes = b"") -> str:
         return os.fsdecode(self.raw(*args, stdin=stdin)).removesuffix("\n")
 
-    def fields(self, *args: str) -> list[str]:
+    def fields(self, *args: str, stdin: bytes = b"") -> list[str]:
         """The output of a command that was given `-z`."""
-        return os.fsdecode(self.raw(*args)).split("\0")[:-1]
+        return os.fsdecode(self.raw(*args, stdin=stdin)).split("\0")[:-1]
 
     def optional(self, *args: str) -> str:
         """The output of a query for which exit status 1 means "there is none"."""
@@ -129,7 +134,7 @@ class Git:
         return tree, conflicts or ["(a renamed folder)"] * done.returncode
 
     def changes(self, old: str, new: str) -> list["FileChange"]:
-        fields = self.fields("diff-tree", "-r", "-z", "--no-renames", old, new)
+        fields = self.fields("diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", old, new)
         entries = zip(map(str.split, fields[::2]), fields[1::2], strict=True)
         return [
             FileChange(path, status.replace("T", "M"), was[1:], mode, blob)
@@ -141,15 +146,21 @@ class Git:
         listed = self("--literal-pathspecs", "ls-tree", "--full-tree", tree, "--", path).split()
         return (listed[0], listed[2]) if listed else None
 
-    def with_files(self, tree: str, entries: Mapping[str, tuple[str, str] | None]) -> str:
-        """The tree with these files set to a mode and blob, or removed."""
+    @contextmanager
+    def indexed(self, tree: str) -> Iterator["Git"]:
+        """With a throwaway index that holds the tree."""
         import tempfile
 
-        absent = ("0", "0" * len(tree))
-        lines = "".join(f"{' '.join(entry or absent)}\t{path}\0" for path, entry in entries.items())
         with tempfile.TemporaryDirectory() as folder:
             git = replace(self, env={**self.env, "GIT_INDEX_FILE": f"{folder}/index"})
             git("read-tree", tree)
+            yield git
+
+    def with_files(self, tree: str, entries: Mapping[str, tuple[str, str] | None]) -> str:
+        """The tree with these files set to a mode and blob, or removed."""
+        absent = ("0", "0" * len(tree))
+        lines = "".join(f"{' '.join(entry or absent)}\t{path}\0" for path, entry in entries.items())
+        with self.indexed(tree) as git:
             git("update-index", "--replace", "-z", "--index-info", stdin=os.fsencode(lines))
             return git("write-tree")
 
@@ -182,7 +193,9 @@ class Repo:
         done = Git(start).attempt(
             "rev-parse", "--path-format=absolute", "--show-toplevel", "--git-dir", "--git-common-dir"
         )
-        paths = os.fsdecode(done.stdout).splitlines()
+        paths = os.fsdecode(done.stdout).split("\n")[:-1]
+        if len(paths) > 3:
+            raise BadInput(f"The path {str(start)!r} has a line break in it.", "Rename that folder.")
         if done.returncode or len(paths) != 3:
             require_recent_git()
             cause = done.stderr.decode(errors="replace").strip().removeprefix("fatal: ")
@@ -201,7 +214,7 @@ class Repo:
     @functools.cached_property
     def committer(self) -> Git:
         """Git with the user's identity or, where they have none, swarm's."""
-        known = self.git.attempt("var", "GIT_COMMITTER_IDENT").returncode == 0
+        known = all(self.git.attempt("var", f"GIT_{who}_IDENT").returncode == 0 for who in ("COMMITTER", "AUTHOR"))
         return Git(self.checkout, settings=_PLUMBING if known else AS_SWARM)
 
 

@@ -9,8 +9,10 @@ from pathlib import Path
 from swarm.dispatcher import control, workspaces
 from swarm.dispatcher.pool import Pool
 from swarm.dispatcher.session import Session, all_runs
+from swarm.dispatcher.slot import Slot
 from swarm.errors import SwarmError
 from swarm.git import Repo
+from swarm.text import one_line
 
 
 @dataclass(frozen=True)
@@ -43,11 +45,22 @@ def _worktrees(pool: Pool, dry_run: bool) -> Iterator[Item]:
                 yield Item(str(slot.tree), size, "in use")
             elif owner and owner.held:
                 yield Item(str(slot.tree), size, f"lent to a conductor or a person by the run {owner.run}")
+            elif slot.stranded:
+                yield Item(str(slot.tree), size, "unsaved work of a repository that was moved or deleted")
             else:
-                if not dry_run:
-                    slot.salvage()
-                    slot.destroy()
-                yield Item(str(slot.tree), size)
+                yield Item(str(slot.tree), size, "" if dry_run else _remove(slot))
+    if not dry_run:
+        pool.forget_absent()
+
+
+def _remove(slot: Slot) -> str:
+    """Says why not, if it is kept."""
+    try:
+        slot.salvage()
+        slot.destroy()
+    except (SwarmError, OSError) as error:
+        return one_line(str(error), 600)
+    return ""
 
 
 def _refs(session: Session, dry_run: bool) -> Iterator[Item]:

@@ -6,11 +6,12 @@ from collections.abc import Collection, Iterator
 
 from swarm.dispatcher.secrets import suspected_secrets
 from swarm.engine.reports import Evidence
-from swarm.git import FileChange, Git
+from swarm.git import GITLINK, FileChange, Git
 from swarm.text import printable
 
 LARGEST_FILE = 50 * 2**20
-_LINK, _SUBMODULE = "120000", "160000"
+LARGEST_CHANGE = 500 * 2**20
+_LINK = "120000"
 _OUR_MARKER = re.compile(r"([<>|])\1{6} [0-9a-f]{7,64}\b")
 
 
@@ -18,21 +19,32 @@ def inspect_work(git: Git, work: str, secrets: Collection[str]) -> Evidence:
     """A snapshot's first parent is the tip at which it began."""
     changes = git.changes(f"{work}^", work)
     present = [change for change in changes if change.status != "D"]
-    faults = [f"{c.path} is a repository inside the repository, or moves one." for c in present if c.mode == _SUBMODULE]
-    blobs = [change for change in present if change.mode != _SUBMODULE]
+    faults = [_about_submodule(change) for change in changes if GITLINK in (change.mode, change.old_mode)]
+    blobs = [change for change in present if change.mode != GITLINK]
     asked = "".join(f"{change.blob}\n" for change in blobs).encode()
     sizes = git("cat-file", "--batch-check=%(objectsize)", stdin=asked).split() if blobs else []
     large = [change.path for change, size in zip(blobs, sizes, strict=True) if int(size) > LARGEST_FILE]
     faults += [f"{path} is over {LARGEST_FILE >> 20} MB. Remove it or ignore it." for path in large]
+    if too_much := sum(map(int, sizes)) > LARGEST_CHANGE:
+        faults.append(f"The changed files come to over {LARGEST_CHANGE >> 20} MB. Remove or ignore what is generated.")
     faults += [f"{c.path} is a link that leads out of the tree." for c in blobs if c.mode == _LINK and _escapes(git, c)]
     suspects = {}
-    for change, added in _added_lines(git, work, changes) if blobs and not large else ():
+    for change, added in _added_lines(git, work, changes) if blobs and not (large or too_much) else ():
         if _has_markers(change.path, added):
             faults.append(f"{change.path} has conflict markers in it.")
         if suspected_secrets({change.path: added}, secrets):
             suspects[printable(change.path)] = change.blob
     files = tuple(printable(change.path) for change in changes)
     return Evidence(tuple(map(printable, faults)), work=work, files=files, suspects=suspects)
+
+
+def _about_submodule(change: FileChange) -> str:
+    if change.mode != change.old_mode:
+        return f"{change.path} adds or removes a submodule, which is for a person to do."
+    return (
+        f"{change.path} is a submodule, so changes inside it can't land, and the next attempt starts without them. "
+        f"They are saved: `git show {change.blob[:10]}`."
+    )
 
 
 def _escapes(git: Git, link: FileChange) -> bool:
@@ -45,7 +57,8 @@ def _escapes(git: Git, link: FileChange) -> bool:
 
 def _added_lines(git: Git, work: str, changes: list[FileChange]) -> Iterator[tuple[FileChange, list[str]]]:
     # As text, so that `.gitattributes` can hide nothing.
-    patch = git.raw("diff-tree", "-r", "--no-renames", "--text", "--irreversible-delete", "-U0", f"{work}^", work)
+    options = ("-r", "--no-renames", "--text", "--irreversible-delete", "--ignore-submodules=none", "-U0")
+    patch = git.raw("diff-tree", *options, f"{work}^", work)
     sections = iter(patch.split(b"\ndiff --git "))
     for change in changes:
         section = next(sections)

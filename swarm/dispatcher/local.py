@@ -1,18 +1,18 @@
 """Runs attempts and checks in this machine's pool."""
 
 import shlex
-import shutil
 from collections.abc import Callable
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 
 from swarm.dispatcher.jobs import HOOK, SETUP, Attempt, Attempted, Check, Checked, Furnishing, Start
+from swarm.dispatcher.oversight import changes_since, survey
 from swarm.dispatcher.pool import Pool
 from swarm.dispatcher.slot import Slot
 from swarm.dispatcher.workbench import Opening, Workbench
-from swarm.files import plain_files, remove, write_whole
-from swarm.git import Git
+from swarm.dispatcher.worktree import borrowing_repository
+from swarm.files import plain_files, write_whole
 from swarm.record import LARGEST_DOCUMENT
 from swarm.text import tail
 from swarm.workers.agent import call_agent
@@ -36,12 +36,20 @@ class LocalSite:
                 result = CallResult("stopped", 0) if handle.stopped else CallResult("unusable", 0, failure)
                 return Attempted(slot.name, result, called=False)
             called = not (job.merge_only and slot.state.owner.stale_locks and not opening.conflicts)
+            before = {} if self.furnishing.sandbox else survey(self.pool.repo)
             result = self._call(job, bench, opening, on_progress) if called else CallResult("finished", 0)
+            remarks = changes_since(before, self.pool.repo) if before else ()
             bench.relock()
             documents = self._collect(slot, job.outputs)
             work = slot.snapshot()
             slot.release(work)
-            return Attempted(slot.name, result, work, documents, called)
+            if remarks and (
+                result.ending != "finished" or not (documents or slot.repository.changes(f"{work}^", work))
+            ):
+                result = replace(
+                    result, detail="\n".join((result.detail, *remarks)).strip()
+                )  # a failure shows only this
+            return Attempted(slot.name, result, work, documents, called, remarks)
 
     def _call(
         self, job: Attempt, bench: Workbench, opening: Opening, on_progress: Callable[[Progress], None]
@@ -111,16 +119,11 @@ def _state_of_the_tree(opening: Opening) -> str:
 
 def _as_if_committing(slot: Slot, job: Check) -> str:
     """Lend the tree a throwaway repository with the change staged, which a hook may write to. Returns its command."""
-    folder = slot.scratch / "tmp" / "hook.git"
-    remove(folder)
-    form = slot.git("rev-parse", "--show-object-format")
-    Git(slot.scratch)("init", "-q", "--bare", "--template=", f"--object-format={form}", str(folder))
-    Git(folder, {"GIT_DIR": str(folder)})("config", "core.bare", "false")
-    write_whole(folder / "objects/info/alternates", bytes(slot.common_dir / "objects"))
-    write_whole(folder / "HEAD", f"{job.since or job.commit}\n".encode())
-    for source in (Path(slot.state.git_dir, "index"), slot.common_dir / "shallow"):
-        if source.exists():
-            shutil.copy2(source, folder)
-    remove(slot.tree / ".git")
-    write_whole(slot.tree / ".git", b"gitdir: %s\n" % bytes(folder))
-    return shlex.quote(job.hook)
+    lent = replace(slot.worktree, git_dir=slot.scratch / "tmp" / "hook.git")
+    settings = {"include.path": str(slot.common_dir / "config"), "core.sparseCheckout": "false"}
+    borrowing_repository(lent.git_dir, slot.common_dir, settings, slot.worktree.git_dir / "index")
+    lent.git("update-ref", "--no-deref", "HEAD", job.since or job.commit)
+    lent.repoint()
+    # An agent can't run a fixer that needs to write to git, so it is shown the fixes.
+    rewritten = 'git diff --quiet || { echo "The hook made these changes:"; git diff --no-ext-diff | head -n 60; }'
+    return f"{shlex.quote(job.hook)} || {{ {rewritten}; exit 1; }}"

@@ -3,26 +3,56 @@
 import itertools
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import platformdirs
 
-from swarm.dispatcher.slot import Slot
-from swarm.git import Repo
+from swarm.dispatcher.slot import LOCK_REASON, Slot, tree_of
+from swarm.files import remove
+from swarm.git import GitError, Repo
 from swarm.text import digest
 
 
 class Pool:
     def __init__(self, repo: Repo) -> None:
         self.repo = repo
-        self.folder = Path(platformdirs.user_state_dir("swarm")).resolve() / digest(str(repo.common_dir))[:12]
+        self.folder = Path(platformdirs.user_state_dir("swarm")).resolve() / digest(bytes(repo.common_dir))[:12]
 
     def slots(self) -> list[Slot]:
-        return [self.slot(path.name) for path in sorted(self.folder.glob("*-*"))]
+        own = [self.slot(path.name) for path in sorted(self.folder.glob("*-*")) if not path.is_symlink()]
+        return [*own, *(slot for git_dir, slot in self._registered() if self._adopt(git_dir, slot))]
+
+    def _registered(self) -> Iterator[tuple[Path, Slot]]:
+        """Every worktree that swarm added to this repository, wherever the repository then was."""
+        for lock in sorted(self.repo.common_dir.glob("worktrees/*/locked")):
+            with suppress(OSError):
+                if lock.read_bytes().strip() == LOCK_REASON.encode() and (tree := tree_of(lock.parent)):
+                    slot = Slot(self.repo.common_dir, tree.parent, self.repo.checkout)
+                    slot.tree = tree
+                    yield lock.parent, slot
+
+    def _adopt(self, git_dir: Path, slot: Slot) -> bool:
+        """A moved repository takes over its old slots. A copy leaves them to the original."""
+        if slot.folder.parent == self.folder or not slot.reload().git_dir:
+            return False
+        if slot.tree.is_dir() and not slot.exists:
+            with slot.locked() as ours:
+                if ours:
+                    slot.note(git_dir=str(git_dir))
+                    slot.worktree.repoint()
+        return slot.state.git_dir == str(git_dir)
+
+    def forget_absent(self) -> None:
+        """Drop git's entries for slots that were deleted, or that belong to the repository of which this is a copy."""
+        for git_dir, slot in self._registered():
+            with slot.administering():
+                theirs = slot.folder.parent != self.folder and slot.reload().git_dir != str(git_dir) and slot.exists
+                if theirs or not slot.folder.exists():
+                    remove(git_dir)
 
     def slot(self, name: str) -> Slot:
-        return Slot(self.repo.common_dir, self.folder / name)
+        return Slot(self.repo.common_dir, self.folder / name, self.repo.checkout)
 
     @contextmanager
     def take(self, kind: str, *, prefer: str = "", ref: str = "") -> Iterator[Slot]:
@@ -33,13 +63,19 @@ class Pool:
             with slot.locked() as ours:
                 owner = slot.state.owner
                 if ours and not (owner and owner.held and owner.ref != ref):
-                    slot.salvage()
+                    try:
+                        slot.salvage()
+                    except GitError:  # it has the only copy, and `swarm clean` says so
+                        if owner and owner.ref == ref:
+                            raise
+                        continue
                     yield slot
                     return
 
     @contextmanager
     def held_at(self, workspace: str) -> Iterator[Slot]:
-        slot = self.slot(Path(workspace).parent.name)
+        tree = Path(workspace)
+        slot = next((slot for slot in self.slots() if slot.tree == tree), self.slot(tree.parent.name))
         with slot.locked(wait=True):
             yield slot
 

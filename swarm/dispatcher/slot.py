@@ -1,25 +1,29 @@
-"""One reusable worktree: its lock, its owner, and moving content between it and git.
+"""One reusable worktree: its lock, its owner, and saving what is in it. Nothing in the tree is trusted."""
 
-Nothing in the tree is trusted. Git is told where its folder is, since an agent can rewrite the `.git` pointer.
-"""
-
+import json
 import os
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock, Timeout
 
+from swarm.dispatcher.placed import Mark, unchanged
+from swarm.dispatcher.submodules import save_change, settings_of, submodules
+from swarm.dispatcher.worktree import Worktree, borrowing_repository
 from swarm.engine.model import Model
-from swarm.files import open_up, remove, write_whole
-from swarm.git import AS_SWARM, Git, GitError
-from swarm.text import slug
-from swarm.toolchains import NEVER_COMMITTED
+from swarm.errors import BadInput
+from swarm.files import inside, open_up, remove, write_whole
+from swarm.git import AS_SWARM, GITLINK, Git, GitError
+from swarm.text import digest, slug
 from swarm.workers.callers import SLOT_MARK, end_survivors
 
-_LITTER = tuple(f"--exclude={pattern}" for pattern in NEVER_COMMITTED)
-_LEFT_BY_GIT = ("index.lock", "HEAD.lock", "rebase-merge", "rebase-apply", "sequencer")
+LOCK_REASON = "swarm reuses it"
+_STALE = "Work in progress, with lock files still to regenerate: "
+_FILTER_HINT = "It must work in a folder made by `git worktree add`. For Git LFS, run `git lfs pull`."
 
 
 class Owner(Model):
@@ -31,38 +35,43 @@ class Owner(Model):
     earlier: str = ""
     record: str
     secret: tuple[str, ...] = ()  # copied files, which enter no git object
-    placed: dict[str, tuple[int, int]] = {}  # files that swarm put there; left out unless they change
+    placed: dict[str, Mark] = {}  # files that swarm put there; left out unless they change
     stale_locks: tuple[str, ...] = ()
     held: bool = False  # by a conductor or a person, who holds no lock
 
 
 class SlotState(Model):
     git_dir: str = ""
+    stamp: str = ""  # of the index and HEAD, as swarm left them
     busy: bool = False  # still set when the slot is next taken, if its last user crashed
     owner: Owner | None = None
+    modules: dict[str, str] = {}  # each submodule's commit, outer ones first
     setup: str = ""
     set_up_for: tuple[str, ...] = ()  # commits whose manifests the dependencies may reflect
     made: tuple[str, ...] = ()  # what the set-up left behind
-    placed: dict[str, tuple[int, int]] = {}  # the part of that which git would pick up
+    made_folders: tuple[str, ...] = ()
+    placed: dict[str, Mark] = {}  # the part of that which git would pick up
 
 
 class Slot:
-    def __init__(self, common_dir: Path, folder: Path) -> None:
+    def __init__(self, common_dir: Path, folder: Path, checkout: Path | None = None) -> None:
         self.common_dir = common_dir
+        self.checkout = checkout or common_dir  # where submodules and merge attributes come from
         self.folder = folder
         self.name = folder.name
         self.tree = folder / (slug(common_dir.parent.name) or "tree")  # tools name new projects after their folder
         self.scratch = folder / ".scratch"
         self.state = SlotState()
 
+    # Through `json`, since pydantic's own refuses file names that are not UTF-8.
     def reload(self) -> SlotState:
         with suppress(FileNotFoundError, ValueError):
-            self.state = SlotState.model_validate_json((self.folder / ".state").read_bytes())
+            self.state = SlotState.model_validate(json.loads((self.folder / ".state").read_bytes()))
         return self.state
 
     def note(self, **changes: Any) -> None:
         self.state = self.state.model_copy(update=changes)
-        write_whole(self.folder / ".state", self.state.model_dump_json().encode())
+        write_whole(self.folder / ".state", json.dumps(self.state, default=vars).encode())
 
     @contextmanager
     def locked(self, *, wait: bool = False) -> Iterator[bool]:
@@ -80,122 +89,206 @@ class Slot:
             lock.release()
 
     @property
+    def worktree(self) -> Worktree:
+        return Worktree(self.tree, Path(self.state.git_dir), {SLOT_MARK: str(self.scratch)})
+
+    @property
     def git(self) -> Git:
-        env = {"GIT_DIR": self.state.git_dir, "GIT_WORK_TREE": str(self.tree), "GIT_LITERAL_PATHSPECS": "1"}
-        return Git(self.tree, {**env, SLOT_MARK: str(self.scratch)}, AS_SWARM)
+        return self.worktree.git
+
+    @property
+    def repository(self) -> Git:
+        """For objects and refs, whether or not the tree exists."""
+        return Git(self.checkout, {"GIT_DIR": str(self.common_dir), SLOT_MARK: str(self.scratch)}, AS_SWARM)
+
+    def _module(self, path: str) -> Worktree:
+        git_dir = self.folder / ".modules" / digest(os.fsencode(path))[:12]
+        return Worktree(self.tree / path, git_dir, self.worktree.env)
+
+    def parts(self) -> dict[str, Worktree]:
+        """The tree and its submodules, each by the prefix of its paths."""
+        modules = {f"{path}/": self._module(path) for path in self.state.modules}
+        return {"": self.worktree} | {prefix: part for prefix, part in modules.items() if _is_real(part.root)}
 
     @property
     def exists(self) -> bool:
-        with suppress(OSError):
-            pointed = Path(self.state.git_dir, os.fsdecode((Path(self.state.git_dir) / "gitdir").read_bytes()).strip())
-            return pointed.parent.resolve() == self.tree and self.tree.is_dir()
-        return False
+        return bool(self.state.git_dir) and tree_of(Path(self.state.git_dir)) == self.tree and _is_real(self.tree)
 
     @contextmanager
-    def _administering(self) -> Iterator[Git]:
+    def administering(self) -> Iterator[Git]:
         """Side by side, `worktree add` and `remove` fail now and then."""
-        with FileLock(self.folder.parent / "locks" / "worktrees"):
-            yield Git(self.common_dir, {"GIT_DIR": str(self.common_dir), SLOT_MARK: str(self.scratch)})
+        with FileLock(self.common_dir / "swarm" / "worktrees.lock"):
+            yield self.repository
 
     def _create(self, commit: str) -> None:
         remove(self.tree)
+        remove(self.folder / ".modules")
         self.note(**{**dict(SlotState()), "busy": True})
-        with self._administering() as git:
-            add = ("worktree", "add", "-qff", "--detach", "--no-checkout", "--lock", "--reason=swarm reuses it")
+        with self.administering() as git:
+            add = ("worktree", "add", "-qff", "--detach", "--no-checkout", "--lock", f"--reason={LOCK_REASON}")
             git(*add, str(self.tree), commit)
         pointer = os.fsdecode((self.tree / ".git").read_bytes()).removeprefix("gitdir:").strip()
         self.note(git_dir=str((self.tree / pointer).resolve()))
 
     def destroy(self) -> None:
         if self.exists:
-            self._repoint()
             open_up(self.tree)
-        with self._administering() as git:
-            if self.exists or not self.tree.exists():
-                done = git.attempt("worktree", "remove", "-ff", str(self.tree))
-                if done.returncode and self.exists:
-                    raise GitError(f"git would not remove {self.tree}: {done.stderr.decode(errors='replace')}")
+            self.worktree.repoint()
+        else:
+            remove(self.tree)
+        with self.administering() as git:
+            done = git.attempt("worktree", "remove", "-ff", str(self.tree))
+        if done.returncode and self.exists:
+            raise GitError(f"git would not remove {self.tree}: {done.stderr.decode(errors='replace')}")
         remove(self.folder)
 
-    def _repoint(self) -> None:
-        remove(self.tree / ".git")
-        (self.tree / ".git").write_bytes(os.fsencode(f"gitdir: {self.state.git_dir}\n"))
-
-    def reset(self, commit: str, keep: Iterable[str]) -> None:
-        """Make the tree exactly the commit, apart from untracked paths that match `keep`."""
+    def reset(self, commit: str, keep: Collection[str], overlay: str = "") -> None:
+        """Check the commit out, under another tree's content if given. What the set-up made and `keep` survive."""
         fresh = not self.exists
         self._create(commit) if fresh else self.note(busy=True)
         remove(self.scratch / "tmp")
         (self.scratch / "tmp").mkdir(parents=True, mode=0o700)
         if not fresh:
-            self._repoint()
-            self._clear_git_state()
-        for last_try in (False, True):
-            try:
-                self.git("checkout", "-qf", "--detach", commit)
-                if not fresh:
-                    self.git("clean", "-qffdx", *(f"--exclude={pattern}" for pattern in keep))
-                return
-            except GitError:
-                if last_try:
-                    raise
-                open_up(self.tree)  # a test may have left a read-only folder
-                self._clear_git_state()
+            self._disarm(keep)
+        try:
+            self.worktree.force(commit, None if fresh else self._kept("", keep))
+        except GitError as error:
+            self.destroy()
+            if "filter" not in error.message:
+                raise
+            raise BadInput(f"A git filter fails in swarm's worktrees: {error}", _FILTER_HINT) from None
+        if not fresh and self.name.startswith("work"):
+            # A kept folder that only the last unit's .gitignore hid would pass for the next unit's work.
+            self.worktree.remove_unignored(but=self._kept("", ()))
+        listed = os.path.lexists(self.tree / ".gitmodules")
+        modules = list(submodules(self.git, commit, self.checkout)) if listed else []
+        commits = {module.path: module.commit for module in modules}
+        if overlay:
+            links = {path: (GITLINK, commits[path]) for path in _outermost(commits, "")}
+            self.git("read-tree", "--reset", "-u", self.git.with_files(overlay, links) if links else overlay)
+        for path, wanted, source in modules:
+            part = self._module(path)
+            borrowing_repository(part.git_dir, source, settings_of(source), part.git_dir / "index")
+            part.root.mkdir(exist_ok=True)
+            part.repoint()
+            part.force(wanted, self._kept(f"{path}/", keep))
+        for folder in self.state.made_folders:
+            with suppress(FileExistsError, NotADirectoryError):
+                inside(self.tree, folder).mkdir(parents=True, exist_ok=True)
+        self.note(stamp=self.worktree.stamp, modules=commits)
 
-    def _clear_git_state(self) -> None:
-        for name in _LEFT_BY_GIT:
-            remove(Path(self.state.git_dir, name))
+    def _disarm(self, keep: Collection[str]) -> None:
+        """Take away whatever would outlast a checkout and a clean."""
+        self.worktree.repoint()
+        for prefix, part in self.parts().items():
+            part.unlock()
+            if prefix or part.stamp != self.state.stamp:
+                part.reclaim_index(keep_absent=False)
+            if prefix:
+                remove(part.root / ".git")
+        if self.state.modules:
+            self.note(modules={})
+        # The next set-up would install, or delete, wherever such a link leads.
+        for name in {pattern.strip("/") for pattern in keep} - set(self.state.made):
+            if "/" not in name and (self.tree / name).is_symlink():
+                (self.tree / name).unlink()
 
-    def loose_files(self) -> list[str]:
-        """What differs from the index and is not ignored."""
-        while True:
-            paths = self.git.fields("ls-files", "-z", "--others", "--modified", "--exclude-standard", *_LITTER)
-            # Git would store a repository in the tree as a bare pointer, and lose its files.
-            nested = [path for path in paths if path.endswith("/") and os.path.lexists(self.tree / path / ".git")]
-            if not nested:
-                return paths
-            for path in nested:
-                remove(self.tree / path / ".git")
-
-    def signatures(self, paths: Iterable[str]) -> dict[str, tuple[int, int]]:
-        stats = {path: (self.tree / path).lstat() for path in paths if os.path.lexists(self.tree / path)}
-        return {path: (stat.st_mtime_ns, stat.st_size) for path, stat in stats.items()}
+    def _kept(self, prefix: str, keep: Collection[str]) -> list[str]:
+        made = (path.removeprefix(prefix) for path in self.state.made if path.startswith(prefix))
+        return [*keep, *("/" + re.sub(r"([\\*?\[ ])", r"\\\1", path) for path in made)]
 
     def snapshot(self, *, with_drafts: bool = False) -> str:
         """Commit the tree as it stands to its owner's ref."""
-        owner, git = self.state.owner, self.git
+        owner, git = self.state.owner, self.repository
         assert owner
-        self._clear_git_state()
-        now = self.signatures(owner.placed)
-        left_out = {*owner.secret, *(path for path in now if now[path] == owner.placed[path])}
-        if paths := [path for path in self.loose_files() if path not in left_out]:
-            git("update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=os.fsencode("\0".join(paths)))
-        unwanted = [*owner.secret, *([owner.record] if owner.record and not with_drafts else [])]
-        if unwanted:
-            named = os.fsencode("\0".join(unwanted))
-            git(
-                "rm",
-                "-rqf",
-                "--cached",
-                "--ignore-unmatch",
-                "--pathspec-from-file=-",
-                "--pathspec-file-nul",
-                stdin=named,
-            )
-        work = git.commit(
-            git("write-tree"), dict.fromkeys(filter(None, (owner.tip, owner.earlier))), "Work in progress"
-        )
+        parents = [owner.tip, owner.earlier]
+        if _is_real(self.tree):
+            meddled = self.worktree.stamp != self.state.stamp
+            try:
+                tree = self._staged(owner, meddled, "" if with_drafts else owner.record)
+            except GitError as error:
+                hint = "It stays there. Mend the cause, then `swarm run`."
+                raise GitError(f"The work in {self.tree} could not be saved: {error}", hint) from None
+            if meddled:
+                tree = self._on_the_tip(tree, owner.tip)
+                parents.append(self.worktree.rebasing())
+        else:  # an agent deleted its whole worktree, which is no request to delete the project
+            tree = git.merge(owner.tip, owner.earlier or owner.tip)[0]
+        message = _STALE + json.dumps(owner.stale_locks) if owner.stale_locks else "Work in progress"
+        work = git.commit(tree, dict.fromkeys(filter(None, parents)), message)
         remove(self.common_dir / f"{owner.ref}.lock")  # only this slot's owner writes that ref
         git("update-ref", owner.ref, work)
         return work
+
+    def _staged(self, owner: Owner, meddled: bool, record: str) -> str:
+        parts, links = self.parts(), dict(self.state.modules)
+        left_out = {*owner.secret, *unchanged(self.tree, owner.placed), *(prefix[:-1] for prefix in parts)}
+
+        def is_wanted(prefix: str, path: str) -> bool:
+            return prefix + path not in left_out and not (record and (prefix + path).startswith(f"{record}/"))
+
+        for prefix, part in reversed(parts.items()):
+            part.unlock()
+            if prefix or meddled:
+                part.reclaim_index(keep_absent=True)
+            part.stage(partial(is_wanted, prefix))
+            for path in _outermost(links, prefix):
+                if f"{path}/" in parts:
+                    part.git("update-index", "--add", "--cacheinfo", GITLINK, links[path], path.removeprefix(prefix))
+            if prefix:
+                links[prefix[:-1]] = save_change(part.git, self.repository, links[prefix[:-1]], owner.ref)
+        # An agent may have staged these itself, and a rescue keeps drafts.
+        if (meddled or owner.earlier) and (unwanted := "\0".join(filter(None, (*owner.secret, record)))):
+            from_stdin = ("--pathspec-from-file=-", "--pathspec-file-nul")
+            self.git("reset", "-q", owner.tip, *from_stdin, stdin=os.fsencode(unwanted))
+        tree = self.git("write-tree")
+        if not meddled:
+            self.note(stamp=self.worktree.stamp)
+        return tree
+
+    def _on_the_tip(self, tree: str, tip: str) -> str:
+        """An agent that switched to an older commit did not mean to undo all that has landed since."""
+        git = self.git
+        if not (head := git.commit_of("HEAD")):
+            return tree
+        git("update-ref", "--no-deref", "HEAD", head)  # a branch can't move while it is checked out
+        return tree if git.is_ancestor(tip, head) else git.merge(tip, git.commit(tree, [head], "Work elsewhere"))[0]
 
     def release(self, work: str = "") -> None:
         reflected = (*self.state.set_up_for, work) if self.state.setup and work else self.state.set_up_for
         self.note(busy=False, owner=None, set_up_for=reflected)
 
+    @property
+    def stranded(self) -> bool:
+        """Whether it holds unsaved work of a repository that is no longer here."""
+        return bool(self.state.owner) and _is_real(self.tree) and not self.exists
+
     def salvage(self) -> None:
         """End what its last user left running, and save what they left unsaved."""
         if self.state.busy:
             end_survivors(self.scratch)
+        if self.stranded:
+            raise GitError(f"{self.tree} has unsaved work, and git no longer knows it.", "Copy it out, then delete it.")
         if self.state.busy or self.state.owner:
             self.release(self.snapshot(with_drafts=True) if self.state.owner and self.exists else "")
+
+
+def stale_locks_of(git: Git, snapshot: str) -> list[str]:
+    message = git("cat-file", "commit", snapshot).partition("\n\n")[2]
+    return list(json.loads(message.removeprefix(_STALE))) if message.startswith(_STALE) else []
+
+
+def tree_of(git_dir: Path) -> Path | None:
+    """The folder for which a linked worktree's git folder is registered."""
+    with suppress(OSError):
+        return Path(os.path.normpath(git_dir / os.fsdecode((git_dir / "gitdir").read_bytes()).rstrip("\n"))).parent
+    return None
+
+
+def _outermost(modules: Collection[str], prefix: str) -> list[str]:
+    below = [path for path in modules if path.startswith(prefix)]
+    return [path for path in below if not any(path.startswith(f"{outer}/") for outer in below)]
+
+
+def _is_real(folder: Path) -> bool:
+    return folder.is_dir() and folder.resolve() == folder
