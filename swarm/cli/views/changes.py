@@ -1,13 +1,22 @@
 """The source that a unit, a stage or a whole run has changed, as a patch."""
 
+import os
+import shutil
 import tempfile
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
+from swarm.dispatcher.placed import unchanged
 from swarm.dispatcher.session import Session
 from swarm.engine.names import steps_named
+from swarm.engine.state import Step
 from swarm.git import Git
 from swarm.text import printable
+
+if TYPE_CHECKING:
+    from swarm.dispatcher.slot import Slot
 
 _COLOURS = {("diff ", "+++ ", "--- ", "# "): "", ("+",): "green", ("-",): "red", ("@@",): "cyan"}
 
@@ -26,9 +35,34 @@ def patch(session: Session, name: str | None, *options: str) -> Iterator[bytes]:
             yield from _titled(title, _lines(git, "diff-tree", *options, f"{commit}^", commit))
     for step in steps:
         saved = git.commit_of(run.ref(step.id)) if step.key in session.at.state.steps else ""
-        if saved and not git.is_ancestor(saved, run.tip):
+        if (step.leases or step.workspace) and (slot := _slot_of(session, step)):
+            yield from _titled(f"{session.at.name(step)}: in progress", _unsaved(slot, options))
+        elif saved and not git.is_ancestor(saved, run.tip):
             title = f"{session.at.name(step)}: not landed"
             yield from _titled(title, _lines(git, "diff-tree", *options, f"{saved}^", saved))
+
+
+def _slot_of(session: Session, step: Step) -> "Slot | None":
+    from swarm.dispatcher.pool import Pool
+
+    ref, slots = session.run.ref(step.id), Pool(session.repo).slots()
+    return next((slot for slot in slots if (owner := slot.reload().owner) and owner.ref == ref and slot.exists), None)
+
+
+def _unsaved(slot: "Slot", options: tuple[str, ...]) -> Iterator[bytes]:
+    """A worktree as it stands. New files are noted in a copy of its index, so whoever works there notices nothing."""
+    owner = slot.state.owner
+    assert owner
+    left_out = {*owner.secret, *unchanged(slot.tree, owner.placed), *filter(None, [owner.record])}
+    with tempfile.TemporaryDirectory() as folder:
+        index = str(shutil.copy2(slot.worktree.git_dir / "index", folder))
+        worktree = replace(slot.worktree, env={**slot.worktree.env, "GIT_INDEX_FILE": index})
+        if files := "\0".join(path for path in worktree.loose_files() if (slot.tree / path).is_file()):
+            worktree.git("add", "-N", "--pathspec-from-file=-", "--pathspec-file-nul", stdin=os.fsencode(files))
+        git = replace(worktree.git, env={**worktree.git.env, "GIT_LITERAL_PATHSPECS": "0"})
+        hidden = (f":(exclude,literal){path}" for path in left_out)
+        # A repository inside the tree has settings that the agent chose, so git must not run there.
+        yield from _lines(git, "diff-index", "--ignore-submodules=all", *options, owner.tip, "--", ".", *hidden)
 
 
 def _titled(title: str, lines: Iterator[bytes]) -> Iterator[bytes]:

@@ -24,6 +24,8 @@ class Decision:
     kind: str
     text: str
     commands: tuple[str, ...] = ()
+    source: str | None = None  # the unit or stage that it is about
+    steps: tuple[Step, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -43,17 +45,20 @@ def decisions(session: Session) -> list[Decision]:
     if run.parked is not None:
         found.append(Decision("The run", "parked", run.parked, (command("resume"),)))
     for ask in open_asks(at, session.documents()):
-        found.append(Decision(ask.id, "question", account.ask_text(ask), (command("answer", ask.id, ask.default),)))
+        step = at.find(ask.stage or "", ask.unit or "")
+        answer = command("answer", ask.id, ask.default)
+        found.append(Decision(ask.id, "question", account.ask_text(ask), (answer,), at.name(step) if step else None))
     for gate in at.gates:
         name = at.name(gate)
         choices = [command("approve", name), command("reject", name, "-m", "CHANGES")]
         if gate.held and gate.held.hold == "opened":
             choices = [command("open", name, "--done")]
-        found.append(Decision(name, "held" if gate.held else "gate", account.gate_text(session, gate), (*choices,)))
-    for step in at.all_steps():
+        kind = "held" if gate.held else "gate"
+        found.append(Decision(name, kind, account.gate_text(session, gate), (*choices,), name, gate.steps))
+    for step in in_plan_order(at):
         if step.state == "failed":
             name, text = at.name(step), f"After {counted(step.attempts, 'attempt')}: {step.reason}"
-            found.append(Decision(name, "failed", text, (command("retry", name, "-m", "ADVICE"),)))
+            found.append(Decision(name, "failed", text, (command("retry", name, "-m", "ADVICE"),), name))
     return found
 
 
