@@ -18,15 +18,17 @@ if TYPE_CHECKING:
     from swarm.engine.reports import Report
 
 
-def prints_directive(command: Callable[..., Directive]) -> Callable[..., int]:
+def prints_directive(command: Callable[..., Directive], *, error_status: int = 1) -> Callable[..., int]:
+    """`error_status` is for an `error` that is the run's state. A refusal of the command itself always exits 1."""
+
     @functools.wraps(command)
     def printing(**arguments: Any) -> int:
         try:
-            directive = command(**arguments)
-        except SwarmError as error:
-            directive = Error(message=tail(printable(str(error)), 12_000))
+            directive, status = command(**arguments), error_status
+        except (SwarmError, OSError) as error:
+            directive, status = Error(message=tail(printable(str(error)), 12_000)), 1
         click.echo(to_json(directive))
-        return int(isinstance(directive, Error))
+        return status if isinstance(directive, Error) else 0
 
     return printing
 
@@ -53,7 +55,8 @@ def _going_on(session: Session) -> Directive:
 @click.option("--base", metavar="REF", help="The commit to start from. Default: HEAD.")
 @click.option("--allow-red-base", is_flag=True, help="Start although a check fails; it binds from its first pass.")
 @click.option("--no-check", is_flag=True, help="Run without the project's checks. The result is unverified.")
-def init(**flags: Any) -> int:
+@prints_directive
+def init(**flags: Any) -> Directive:
     """Start a run that your own agent chat conducts.
 
     \b
@@ -72,8 +75,8 @@ def init(**flags: Any) -> int:
     prepared = launch.prepare(repo, config, request)
     session, sitting, former = driving.begin(prepared, config, request, agents=False)
     if not control.is_live(session) and driving.sit(session, sitting, former) == "interrupted":
-        return 130
-    return prints_directive(lambda: _after(session, Resume()) if prepared.session else _going_on(session))()
+        raise click.Abort
+    return _after(session, Resume()) if prepared.session else _going_on(session)
 
 
 @click.command("next")
@@ -137,7 +140,7 @@ def report(run_id: str | None, **given: Any) -> Directive:
 @click.option("--unit", "units", multiple=True, help="Their units.")
 @click.option("--role", help="Hand over only this turn, and not the rest of each step.")
 @run_option
-@prints_directive
+@functools.partial(prints_directive, error_status=0)
 def work(run_id: str | None, stage: str | None, units: tuple[str, ...], role: str | None) -> Directive:
     """Have the dispatcher do what a directive names, and print the directive that follows.
 

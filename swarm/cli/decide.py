@@ -29,7 +29,8 @@ def deliver(session: Session, report: Report, done: str) -> None:
 
         make_ready(session)
     going_on = f"`swarm {'next' if run.conducted else 'run'}{f' --run {run.id}' * run.single}` goes on."
-    waiting = f"Still waiting: {', '.join(map(at.name, at.gates))}." * bool(at.gates)
+    names = [*(ask.id for ask in open_asks(at, session.documents())), *map(at.name, at.gates)]
+    waiting = f"Still waiting: {', '.join(names)}." * bool(names)
     result(" ".join(filter(None, (done, waiting, "" if control.is_live(session) else going_on))))
 
 
@@ -42,7 +43,7 @@ def deliver(session: Session, report: Report, done: str) -> None:
 def approve(session: Session, name: str | None, message: str, learn: tuple[int, ...], as_is: bool) -> None:
     """Approve a gate, or let a held unit go on with exactly the edits for which it was held.
 
-    To edit and approve, change the documents first. It also confirms a proposed scope or a deployment.
+    To edit and approve, change the documents first. It also confirms a proposed scope, or a named deployment.
 
     \b
     swarm approve
@@ -53,7 +54,11 @@ def approve(session: Session, name: str | None, message: str, learn: tuple[int, 
     at = session.at
     asks = [ask for ask in open_asks(at, session.documents()) if name in (ask.id, ask.stage) or not (name or at.gates)]
     if asks and not any(name == at.name(gate) for gate in at.gates):
-        value = "run" if asks[0].id.startswith("deploy:") else asks[0].default
+        deploys = asks[0].id.startswith("deploy:")
+        if deploys and not name:  # or one `swarm approve` too many would deploy
+            hint = f"`swarm approve {asks[0].stage}` runs it, and `swarm answer {asks[0].id} skip` leaves it out."
+            raise BadInput(f"{asks[0].stage} acts on real environments, so it must be named.", hint)
+        value = "run" if deploys else asks[0].default
         deliver(session, Answer(id=asks[0].id, value=value, by=decider()), f"Answered {asks[0].id}: {value}.")
         return
     gate = gate_named(at, name)

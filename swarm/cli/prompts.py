@@ -7,7 +7,7 @@ from swarm.cli.common import TEXT, note
 from swarm.dispatcher.control import submit
 from swarm.dispatcher.session import Session
 from swarm.engine.asks import open_asks
-from swarm.engine.decide import AS_IS_AFTER
+from swarm.engine.decide import gate_options
 from swarm.engine.position import Gate
 from swarm.engine.reports import Answer, Approve, Reject, Report
 from swarm.engine.status import has_work
@@ -33,7 +33,7 @@ def _next_decision(session: Session) -> Report | None:
         note(f"\n{account.ask_text(ask)}")
         value = click.prompt("Your answer (Enter for the default)", "", type=TEXT, show_default=False, err=True)
         return Answer(id=ask.id, value=value or ask.default, by="person")
-    gates = (gate for gate in session.at.gates if not (gate.held and gate.held.hold == "opened"))
+    gates = (gate for gate in session.at.gates if "approved" in gate_options(gate))
     return next(filter(None, (_at_gate(session, gate) for gate in gates)), None)
 
 
@@ -43,7 +43,7 @@ def _at_gate(session: Session, gate: Gate) -> Report | None:
     note(f"\n{account.gate_text(session, gate)}")
     documents = [str(session.repo.checkout / path) for step in gate.steps for path in step.documents]
     choices = ["approve", *(["edit"] if documents else []), "changes", "later"]
-    choices += ["as-is"] * any(step.rejections >= AS_IS_AFTER for step in gate.steps)
+    choices += ["as-is"] * ("accepted" in gate_options(gate))
     while (choice := click.prompt("Your decision", type=click.Choice(choices), err=True)) == "edit":
         click.edit(filename=documents)
     if choice == "later":

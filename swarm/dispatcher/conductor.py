@@ -88,15 +88,16 @@ def with_details(session: Session, directive: PresentGate) -> PresentGate:
     gate = next(gate for gate in session.at.gates if (gate.stage, gate.unit) == (directive.stage, directive.unit or ""))
     seen = {path: version for step in gate.steps for path, version in step.seen.items() if path in directive.changed}
     now = session.record.texts(seen)
-    diff = "".join(
+    diff = "\n".join(
         line
         for path, version in seen.items()
         for line in difflib.unified_diff(
-            session.record.kept(version).splitlines(True), now[path].splitlines(True), path, path, n=1
+            session.record.kept(version).splitlines(), now[path].splitlines(), path, path, n=1, lineterm=""
         )
     )
     offered = tuple(one_line(line, 300) for line in learnings(session, session.at, gate))
-    return directive.model_copy(update={"diff": tail(diff, DIFF_BYTES), "learnings": offered})
+    detailed = directive.model_copy(update={"diff": tail(diff, DIFF_BYTES), "learnings": offered})
+    return detailed if fits(detailed) else detailed.model_copy(update={"diff": "(too long to show)"})
 
 
 def learnings(session: Session, at: Position, gate: Gate) -> list[str]:

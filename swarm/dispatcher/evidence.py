@@ -53,10 +53,11 @@ def of_outputs(session: Session, at: Position, steps: Sequence[Step]) -> Evidenc
         from swarm.plans import parse_plan
 
         try:
-            parsed = with_known_kinds(parse_plan(texts[path], path).units, at.graph, path)
+            plan = parse_plan(texts[path], str(session.repo.checkout / path))
+            parsed = with_known_kinds(plan.units, at.graph, path)
             units = None if at.run.single else tuple(unit.model_copy(update={"context": ()}) for unit in parsed)
         except BadInput as error:
-            faults.append(str(error))
+            faults.append(str(error).replace(f"{session.repo.checkout}/", ""))  # a worker has its own copy
     known = {version for step in steps for version in step.documents.values()}
     session.record.keep(path for path, version in documents.items() if version not in known)
     return Evidence(tuple(faults), documents=documents, units=units)

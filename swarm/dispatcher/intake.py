@@ -42,9 +42,8 @@ def gather(session: Session, at: Position, report: Report) -> Evidence:
             from swarm.dispatcher.workspaces import inspect_workspace
 
             source = inspect_workspace(session, at, step)
-            return replace(
-                source, faults=(*found.faults, *source.faults), remarks=found.remarks, documents=found.documents
-            )
+            faults = (*found.faults, *source.faults)
+            return replace(source, faults=faults, remarks=found.remarks, documents=found.documents, units=found.units)
         case Approve() | Reject():
             gate = gate_at(at, report.stage, report.unit)
             chosen = report.learn if isinstance(report, Approve) else ()

@@ -74,7 +74,7 @@ def _fields(at: Position, facts: Facts, step: Step, agent: str) -> dict[str, Any
         "intent": run.intent,
         "task": unit.task if unit else "",
         "prerequisites": briefing.prerequisites(at, step),
-        "feedback": briefing.feedback(step),
+        "feedback": briefing.feedback(at, step),
         **_documents(at, facts, step, agent),
         "inline_context_paths": paths.condensed(paths.knowledge_for(at, agents, facts.knowledge), 2000),
         "context_warnings": [one_line(warning) for warning in facts.warnings[:8]],
@@ -85,7 +85,7 @@ def _fields(at: Position, facts: Facts, step: Step, agent: str) -> dict[str, Any
         "checks": (*run.proof.checks, *own_checks(at, step)) if stage.writes_source else (),
         "may_change": may_change(at, step),
         "conductor_persona": at.graph.conductor_persona if facts.conductor and run.persona_due else None,
-        "report": _how_to_report(step, unresolved) if facts.conductor else None,
+        "report": _how_to_report(at, step, agent) if facts.conductor else None,
     }
 
 
@@ -128,9 +128,15 @@ building one thin unit end to end before all others (a walking skeleton). Report
 and `scope-dependent` if they don't."""
 
 
-def _how_to_report(step: Step, unresolved: bool) -> str:
-    if unresolved:
+def _how_to_report(at: Position, step: Step, agent: str) -> str:
+    stage = at.route.stages[step.stage]
+    if at.stance_open(step):
         return "swarm report --skeleton-stance on|off|scope-dependent"
     if step.turn == "reviewer":
         return report_command(step.stage, step.unit, "--verdict READY|NOT-READY [--finding TEXT]...")
-    return report_command(step.stage, step.unit, "--result completed [--summary TEXT]")
+    if step.turn == "support":
+        objection = " [--verdict NOT-READY, to see the next draft]" * (stage.mode == "mob")
+        return report_command(step.stage, step.unit, f"--agent {agent} --result completed{objection}")
+    question = "[--question TEXT --default TEXT [--option TEXT]...]"
+    skip = " (or --result skipped --reason TEXT)" * at.may_skip(stage)
+    return report_command(step.stage, step.unit, f"--result completed [--summary TEXT] {question}{skip}")

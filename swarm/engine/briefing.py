@@ -3,7 +3,7 @@
 from swarm.engine.graph import Stage
 from swarm.engine.position import Position
 from swarm.engine.route import SCOPE_STAGE
-from swarm.engine.state import Step
+from swarm.engine.state import Question, Step
 from swarm.text import one_line
 
 _DOCUMENTS = """\
@@ -84,15 +84,19 @@ def _duties(at: Position, stage: Stage, step: Step, agent: str) -> list[str]:
     return duties
 
 
-def feedback(step: Step) -> str:
+def feedback(at: Position, step: Step) -> str:
     """All that the agent must take into account beyond its task."""
-    notes = [f"From a person: {note}" for note in step.notes]
-    answers = [
-        f"You asked: {asked.question}\n{'Nobody was there, so assume' if asked.assumed else 'Answer'}: {asked.answer}"
-        for asked in step.questions
-        if asked.answer is not None
-    ]
+    before_units = at.state.steps.get((step.stage, "")) if step.unit else None
+    notes = [f"From a person: {note}" for note in (*(before_units.notes if before_units else ()), *step.notes)]
+    answers = [_answer(asked) for asked in step.questions if asked.answer is not None]
     return "\n\n".join(filter(None, (*notes, *answers, step.feedback)))
+
+
+def _answer(asked: Question) -> str:
+    """The agent's own words are cut short, and a person's never."""
+    answer = one_line(asked.default, 120) if asked.answer == asked.default else asked.answer
+    source = "Nobody was there, so assume" if asked.assumed else "Answer"
+    return f"You asked: {one_line(asked.question, 160)}\n{source}: {answer}"
 
 
 def prerequisites(at: Position, step: Step) -> tuple[str, ...]:

@@ -15,16 +15,18 @@ from swarm.engine.state import State, Step
 from swarm.text import one_line, tail
 
 AS_IS_AFTER = 3  # rejections
+LARGEST_BATCH = 32  # units in one directive to a conductor, so that it fits
 
 
 def decide(graph: Graph, state: State, facts: Facts) -> Iterator[Directive]:
     """Lazy, because a conductor takes only the first. Yields nothing while all that is left is under way."""
     at = Position(graph, state)
     if at.run.parked is not None:
-        current = next((slug for slug in at.steps if slug not in at.complete), None)
-        yield Parked(reason=at.run.parked or "Parked. `swarm resume` goes on.", stage=current)
+        yield Parked(reason=at.run.parked or "Parked. `swarm resume` goes on.", stage=at.current)
         return
     yield from open_asks(at, facts.documents)
+    if at.run.resuming is not None:
+        return
     for slug in at.steps:
         try:
             yield from _work(at, facts, slug)
@@ -43,13 +45,12 @@ def _work(at: Position, facts: Facts, slug: str) -> Iterator[Directive]:
     others: list[Step] = []
     # A conductor sees what is under way again, until it is over. The dispatcher sees only what it can start.
     steps = (s for s in at.open_steps(slug) if facts.conductor or len(s.leases) < len(at.agents_due(s)))
-    for step in islice(steps, facts.capacity):
+    for step in islice(steps, min(facts.capacity, LARGEST_BATCH) if facts.conductor else facts.capacity):
         if at.stance_open(step):
             yield run_stage(at, facts, step, stage.lead_agent)
             return
-        (
-            batch if swarms and (step.turn == "lead" or (facts.conductor and step.delegated == "step")) else others
-        ).append(step)
+        in_batch = swarms and (step.turn == "lead" or (facts.conductor and step.delegated == "step"))
+        (batch if in_batch else others).append(step)
     if batch:
         units = [step.unit for step in batch]
         yield InvokeSwarm(
@@ -82,7 +83,6 @@ def present_gate(at: Position, facts: Facts, gate: Gate) -> PresentGate:
         message = f"The walking skeleton, {gate.unit}, is built on {at.run.branch}. The other units wait for approval."
     else:
         message = f"{stage.name} is ready for approval."
-    as_is = max((step.rejections for step in gate.steps), default=0) >= AS_IS_AFTER
     return PresentGate(
         stage=gate.stage,
         phase=stage.phase,
@@ -93,10 +93,16 @@ def present_gate(at: Position, facts: Facts, gate: Gate) -> PresentGate:
         source_files=paths.condensed([path for step in gate.steps for path in step.files], 2000),
         remarks=tuple(one_line(remark, 300) for step in gate.steps for remark in step.remarks)[:8],
         memory_path=paths.memory(at, gate.steps[0]) if gate.steps else None,
-        options=("approved", "rejected", "accepted") if as_is else ("approved", "rejected"),
+        options=gate_options(gate),
         next_stage=next_stage(at, gate.stage),
-        report=report_command(gate.stage, gate.unit, "--result approved|rejected --user-input WORDS"),
+        report=report_command(gate.stage, gate.unit, f"--result {'|'.join(gate_options(gate))} --user-input WORDS"),
     )
+
+
+def gate_options(gate: Gate) -> tuple[str, ...]:
+    if gate.held and gate.held.hold == "opened":
+        return ("rejected",)
+    return ("approved", "rejected", *["accepted"] * any(step.rejections >= AS_IS_AFTER for step in gate.steps))
 
 
 def _ending(at: Position, facts: Facts) -> Iterator[Directive]:

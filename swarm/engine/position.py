@@ -91,6 +91,11 @@ class Position:
         return bool(self.run.scope) and len(self.complete) == len(self.steps)
 
     @property
+    def current(self) -> str | None:
+        """The first stage that is not complete."""
+        return next((slug for slug in self.steps if slug not in self.complete), None)
+
+    @property
     def final_checks(self) -> list[str]:
         """What must pass on the last tip, besides the checks that every landing has passed."""
         landed = {step.unit for step in self.all_steps() if step.commits and step.state == "done"}
@@ -154,7 +159,15 @@ class Position:
             own = self.find(earlier, step.unit) if step.unit and not barrier else None
             if not (own and own.settled):
                 return False
-        return not step.unit or all(self.step(step.stage, name).settled for name in route.units[step.unit].depends_on)
+        return all(prerequisite.settled for prerequisite in self._prerequisites(step))
+
+    def _prerequisites(self, step: Step) -> Iterator[Step]:
+        """The same step of the units that this one builds on, through any that are skipped."""
+        due = list(self.route.units[step.unit].depends_on) if step.unit else []
+        for name in due:
+            yield (prerequisite := self.step(step.stage, name))
+            if prerequisite.state == "skipped":
+                due += [further for further in self.route.units[name].depends_on if further not in due]
 
     def needs_clearance(self, slug: str) -> bool:
         return self.route.stages[slug].deploys and slug not in self.run.cleared and not self.run.single
@@ -169,13 +182,17 @@ class Position:
         for step in self.steps[slug]:
             if step.state != "pending":
                 continue
-            if step.leases or step.workspace:
+            if self._under_way(step):
                 yield step
             elif not step.asking and self.unblocked(step) and self._may_write(step):
                 wanted = self.route.units[step.unit].exclusive if step.unit else ()
                 if claimed.isdisjoint(wanted):
                     claimed.update(wanted)
                     yield step
+
+    def _under_way(self, step: Step) -> bool:
+        """A worktree that a conductor holds is no leave to go on once something ahead of it has been reopened."""
+        return bool(step.leases or (step.workspace and not step.asking and self.unblocked(step)))
 
     @cached_property
     def _resources_in_use(self) -> set[str]:
@@ -184,7 +201,7 @@ class Position:
             for unit in self.state.units
             if unit.exclusive
             for slug in self.steps
-            if (step := self.find(slug, unit.name)) and (step.leases or step.workspace or step.state == "queued")
+            if (step := self.find(slug, unit.name)) and (self._under_way(step) or step.state == "queued")
             for resource in unit.exclusive
         }
 

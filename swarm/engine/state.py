@@ -85,7 +85,7 @@ class Step:
     extra_checks: tuple[str, ...] = ()  # other units' checks, which it once broke
     remarks: tuple[str, ...] = ()  # for the summary: flaky checks, changed tests, sensor findings
     documents: dict[str, str] = field(default_factory=dict)  # path to digest, as written or approved
-    seen: dict[str, str] = field(default_factory=dict)  # the same, when a person last sent it back
+    seen: dict[str, str] = field(default_factory=dict)  # the same, when a person last looked
     reviewed: bool = False
     approved: Decider | None = None
     calls: tuple[Spend, ...] = ()

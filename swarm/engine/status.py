@@ -27,14 +27,10 @@ def run_state(at: Position, live: bool) -> str:
     if live:
         return "running"
     if has_work(at) and not run.halted:
-        waits = run.conducted and (at.gates or run.resuming is not None)
-        return "waiting" if waits and _gate_is_next(at) else "running" if run.conducted else "interrupted"
+        if not run.conducted:
+            return "interrupted"
+        return "waiting" if run.resuming is not None or any(g.stage == at.current for g in at.gates) else "running"
     return "failed" if has_failed(at) else "waiting"
-
-
-def _gate_is_next(at: Position) -> bool:
-    current = next(slug for slug in at.steps if slug not in at.complete)
-    return at.run.resuming is not None or any(gate.stage == current for gate in at.gates)
 
 
 def stage_states(at: Position) -> dict[str, str]:
@@ -61,7 +57,7 @@ def _stage_state(at: Position, slug: str) -> str:
         return "awaiting-approval"
     if any(step.rejections and not step.settled for step in steps):
         return "revising"
-    current = at.run.conducted and slug == next(name for name in at.steps if name not in at.complete)
+    current = at.run.conducted and slug == at.current
     begun = any(step.attempts or step.calls for step in steps if step.state != "skipped")
     return "running" if begun or current else "pending"
 

@@ -1,12 +1,14 @@
 """Every way in which a run's state can change. A report gives events, or raises `Refusal`."""
 
 from collections.abc import Callable
+from dataclasses import replace
+from functools import reduce
 from typing import Any
 
 from swarm.engine import reports as r
 from swarm.engine.graph import Graph
 from swarm.engine.position import Position
-from swarm.engine.state import Event, State
+from swarm.engine.state import Event, State, apply
 from swarm.engine.transitions import course, decisions, landing, session, work
 
 RULES: dict[type[r.Report], Callable[[Position, Any, r.Evidence], list[Event]]] = {
@@ -40,4 +42,12 @@ RULES: dict[type[r.Report], Callable[[Position, Any, r.Evidence], list[Event]]] 
 
 
 def transition(graph: Graph, state: State, report: r.Report, evidence: r.Evidence) -> list[Event]:
-    return RULES[type(report)](Position(graph, state), report, evidence)
+    events = RULES[type(report)](Position(graph, state), report, evidence)
+    if state.run.persona_due and state.run.conducted and _answers_an_assignment(report):
+        events.append(Event("conducted", run=replace(reduce(apply, events, state).run, persona_due=False)))
+    return events
+
+
+def _answers_an_assignment(report: r.Report) -> bool:
+    """Then the conductor has read a directive that carried its persona."""
+    return isinstance(report, r.Delegate | r.Stance) or (isinstance(report, r.Finished) and report.lease is None)

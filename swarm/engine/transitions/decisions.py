@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from swarm.engine import paths
-from swarm.engine.decide import AS_IS_AFTER
+from swarm.engine.decide import AS_IS_AFTER, gate_options
 from swarm.engine.position import Gate, Position, Refusal
 from swarm.engine.reports import Approve, Cancel, Evidence, Reject, Reopen, Revert
 from swarm.engine.state import Event, Step
@@ -12,7 +12,8 @@ from swarm.engine.transitions.moves import afresh, ended, toward_landing, with_u
 
 def gate_at(at: Position, stage: str, unit: str) -> Gate:
     gates = [gate for gate in at.gates if gate.stage == stage]
-    exact = [gate for gate in gates if gate.unit == unit] or [gate for gate in gates if not gate.held]
+    covering = [gate for gate in gates if not gate.held and (not unit or any(s.unit == unit for s in gate.steps))]
+    exact = [gate for gate in gates if gate.unit == unit] or covering
     if not exact or at.run.parked is not None:
         waiting = ", ".join(map(at.name, at.gates)) if at.run.parked is None else ""
         hint = f"Waiting: {waiting}." if waiting else "`swarm status` shows where the run stands."
@@ -30,7 +31,7 @@ def approve(at: Position, report: Approve, evidence: Evidence) -> list[Event]:
         raise Refusal("Only a person can approve this.")
     if evidence.faults:
         raise Refusal("\n".join(evidence.faults), "Mend that and approve again, or send it back with `swarm reject`.")
-    if report.as_is and all(step.rejections < AS_IS_AFTER for step in gate.steps):
+    if report.as_is and "accepted" not in gate_options(gate):
         raise Refusal(f"Accepting as it is comes after {AS_IS_AFTER} rounds.", "Approve it, or ask for changes.")
     detail = f"{'as it is, ' if report.as_is else ''}by {report.by}{f': {report.note}' if report.note else ''}"
     if step := gate.held:
@@ -42,7 +43,9 @@ def approve(at: Position, report: Approve, evidence: Evidence) -> list[Event]:
         return [*with_units(at, evidence.units), Event("approved", detail, step), toward_landing(step)]
     events = with_units(at, evidence.units)
     for step in gate.steps:
-        step = replace(step, approved=report.by, documents=as_they_stand(at, step, evidence), notes=())
+        documents = as_they_stand(at, step, evidence)
+        seen = step.seen if report.by == "policy" else documents
+        step = replace(step, approved=report.by, documents=documents, seen=seen, notes=())
         events.append(Event("approved", detail, step))
     return [*events, *([Event("skeleton", "passed", run=replace(at.run, skeleton="passed"))] if gate.skeleton else [])]
 

@@ -49,7 +49,8 @@ def advanced(at: Position, report: Advanced, evidence: Evidence) -> list[Event]:
 
 
 def _reverted(at: Position, step: Step) -> list[Event]:
-    unstarted = (other for other in at.dependents(step) if other.state != "done")
+    landing = {(one.stage, one.unit) for one in at.run.landing}
+    unstarted = (other for other in at.dependents(step) if other.state != "done" and other.key not in landing)
     reason = f"{at.name(step)} was reverted"
     return [Event("skipped", reason, ended(each, reason, skipped=True)) for each in (step, *unstarted)]
 

@@ -36,6 +36,7 @@ def afresh(step: Step, note: str = "") -> Step:
     return replace(
         to_lead(step, step.reason if step.state in ("failed", "held") and step.hold != "opened" else step.feedback),
         notes=(*step.notes, note) if note else step.notes,
+        support_due=1 if step.turn == "support" else step.support_due,  # a round that is cut short is held again
         forgiven=step.failures,
         conflicts=0,
         objections=0,
@@ -90,7 +91,7 @@ def with_units(at: Position, units: tuple[Unit, ...] | None) -> list[Event]:
     if units is None or units == at.state.units:
         return []
     named = {unit.name: unit for unit in units}
-    reopened = []
+    reopened = [] if at.state.units else _skips_spread_over(at, units)
     for step in at.state.steps.values():
         if unit := named.get(step.unit):
             if step.task != unit.task_digest:
@@ -100,6 +101,16 @@ def with_units(at: Position, units: tuple[Unit, ...] | None) -> list[Event]:
                 reopened.append(Event("reopened", "its terms changed", _on_new_terms(step)))
     run = replace(at.run, verified="", problem="")
     return [Event("planned", f"{len(units)} units", run=run, units=units), *reopened]
+
+
+def _skips_spread_over(at: Position, units: tuple[Unit, ...]) -> list[Event]:
+    """A per-unit stage that was skipped before there were units is skipped for each of them."""
+    return [
+        Event("skipped", step.reason, Step(step.stage, unit.name, unit.task_digest, "skipped", step.reason))
+        for step in at.state.steps.values()
+        if step.state == "skipped" and at.graph.stages[step.stage].per_unit
+        for unit in units
+    ]
 
 
 def _terms(unit: Unit) -> tuple[object, ...]:

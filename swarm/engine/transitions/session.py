@@ -50,4 +50,7 @@ def park(at: Position, report: Park, evidence: Evidence) -> list[Event]:
 
 def resume(at: Position, report: Resume, evidence: Evidence) -> list[Event]:
     note = at.run.resuming if at.run.parked is None else at.run.parked
-    return [Event("resumed", run=replace(at.run, parked=None, resuming=note, persona_due=True, halted=""))]
+    resumed = Event("resumed", run=replace(at.run, parked=None, resuming=note, persona_due=True, halted=""))
+    # After a halt the conductor chooses again, so that a harness that stays broken can't strand the run.
+    stranded = (step for step in at.state.steps.values() if at.run.halted and step.delegated and not step.leases)
+    return [resumed, *(Event("recalled", "", replace(step, delegated=None)) for step in stranded)]

@@ -52,7 +52,10 @@ def housed(at: Position, report: Housed, evidence: Evidence) -> list[Event]:
         return [Event("housed", report.workspace, step)]
     if step.state not in ("failed", "held"):
         raise Refusal(f"{at.name(step)} is neither failed nor held.", "`swarm cancel` stops it first.")
-    return [held(replace(step, turn="lead"), "opened", f"A person is working on it in {report.workspace}.")]
+    if not at.unblocked(step):
+        raise Refusal(f"{at.name(step)} waits for work that comes before it.", "`swarm status` shows which.")
+    reason = f"A person is working on it in {report.workspace}. `swarm open {at.name(step)} --done` hands it back."
+    return [held(replace(step, turn="lead"), "opened", reason)]
 
 
 def refund(at: Position, report: Refund, evidence: Evidence) -> list[Event]:
@@ -93,16 +96,14 @@ def _from_outside(at: Position, report: Finished, evidence: Evidence) -> list[Ev
         raise Refusal(f"{at.name(step)} is not up for review.", "Run `swarm next`.")
     if faults := _faults(at, step, report, evidence):
         raise Refusal("\n".join(faults[:30]), "Mend that and report again.")
-    greeted = [Event("conducted", run=replace(at.run, persona_due=False))] if at.run.persona_due else []
-    at = Position(at.graph, replace(at.state, run=replace(at.run, persona_due=False)))
     kept = step.workspace if report.outcome == "asked" else ""
-    return [*greeted, *_judged(at, replace(step, workspace=kept, delegated=None), agent, report, evidence)]
+    return _judged(at, replace(step, workspace=kept, delegated=None), agent, report, evidence)
 
 
 def _faults(at: Position, step: Step, report: Finished, evidence: Evidence) -> list[str]:
     stage = at.route.stages[step.stage]
     if report.outcome == "asked":
-        return [] if _new_questions(step, report) else ["That question has been asked already, or too many have."]
+        return [] if _new_questions(step, report) else [f"Only a lead may ask, up to {MOST_QUESTIONS} new questions."]
     if step.turn == "reviewer":
         return [] if report.verdict else ["The review gave no verdict: it must be READY or NOT-READY."]
     if report.outcome == "skipped":
@@ -174,7 +175,7 @@ def _advised(at: Position, step: Step, agent: str, report: Finished, evidence: E
     again = stage.mode == "mob" and report.verdict == "NOT-READY" and step.support_rounds + 1 < MOB_ROUNDS
     step = replace(step, heard=(*step.heard, agent), support_due=step.support_due or int(again), feedback="")
     if stage.mode == "pipeline":
-        step = replace(step, documents=evidence.documents)
+        step = replace(next_turn(step, "support"), heard=step.heard, documents=evidence.documents)
     if at.agents_due(step):
         return Event("advised", agent, step)
     step = replace(step, support_rounds=step.support_rounds + 1)
