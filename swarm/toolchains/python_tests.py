@@ -9,7 +9,7 @@ from swarm.toolchains.folder import MOST_FILES_READ, Folder
 _TEST_MODULE = re.compile(r"test.*\.py|.*_test\.py")
 _PYTEST_FINDS = re.compile(r"test_.*\.py|.*_test\.py")
 _HAS_TESTS = re.compile(r"^\s*(async )?def test|TestCase|load_tests", re.MULTILINE)
-_PYTEST_STYLE = re.compile(r"^((import|from) pytest\b|(async )?def test_|class Test\w*(\((object)?\))?:)", re.MULTILINE)
+_PYTEST_STYLE = re.compile(r"^((import|from) pytest\b|(async )?def test|class Test\w*(\((object)?\))?:)", re.MULTILINE)
 _PYTEST_SECTION = re.compile(r"^\[(tool[.:])?pytest\b", re.MULTILINE)
 _CONFIGURATION = ("pytest.ini", ".pytest.ini", "pytest.toml", "pyproject.toml", "setup.cfg", "tox.ini")
 
