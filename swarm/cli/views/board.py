@@ -93,7 +93,7 @@ class Board:
                 return f"`swarm land{which}` merges it." * (at.run.tip not in (at.run.base, at.run.merged))
             return "" if at.run.conducted else f"Nothing is running; `swarm run{which}` goes on."
         if time.monotonic() - self.pulse.heard > SILENCE:
-            return "The dispatcher does not answer. Is it suspended?"
+            return "The dispatcher is silent. Suspended?"
         for harness, until in at.run.paused.items():
             if until > time.time():
                 return f"{harness} is at its usage limit for another {duration(until - time.time())}."

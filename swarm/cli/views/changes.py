@@ -13,7 +13,7 @@ from swarm.dispatcher.session import Session
 from swarm.engine.names import steps_named
 from swarm.engine.state import Step
 from swarm.git import Git
-from swarm.text import printable
+from swarm.text import one_line, printable
 
 if TYPE_CHECKING:
     from swarm.dispatcher.slot import Slot
@@ -68,7 +68,7 @@ def _unsaved(slot: "Slot", options: tuple[str, ...]) -> Iterator[bytes]:
 def _titled(title: str, lines: Iterator[bytes]) -> Iterator[bytes]:
     """`git apply` passes over the title."""
     if first := next(lines, b""):
-        yield f"# {printable(title)}\n".encode()
+        yield f"# {one_line(title, 400)}\n".encode()
         yield first
         yield from lines
 

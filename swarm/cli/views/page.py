@@ -55,7 +55,7 @@ def html(session: Session) -> str:
         diagram=diagram(at.state.units),
         box=BOX,
     )
-    return printable(page)
+    return printable(page).strip() + "\n"
 
 
 def _clock(moment: float, form: str = "%d %b %H:%M:%S") -> str:
