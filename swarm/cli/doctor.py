@@ -113,10 +113,8 @@ def _proof(repo: Repo, config: Config) -> Findings:
 
 
 def _harnesses(config: Config, graph: Graph | None) -> Findings:
-    castings = (*config.agents.values(), *config.stages.values())
-    others = filter(None, (config.fallback, *(cast.harness for cast in castings)))
     default = preflight.cast_harnesses(config, graph, None) if graph else choose_harness(None, config)
-    needed = dict.fromkeys((default, *others))
+    needed = (default, *preflight.other_harnesses(config))
     found = [name for name, adapter in BUILT_IN.items() if shutil.which(adapter.program)]
     for name in dict.fromkeys((*needed, *config.harnesses, *found)):
         settings = config.harnesses.get(name, Harness())

@@ -180,4 +180,5 @@ def _outcome(wanted: dict[str, str | None], changes: dict[str, str | None], remo
         else:
             yield f"{'absent' if remove else 'present':<8} {what:<6} {name}"
     if not remove:
-        yield '\nIn a new agent chat, say: "Use swarm to add CSV export". Codex runs the hook once you have trusted it.'
+        yield '\nIn a new agent chat, say: "Use swarm to add CSV export".'
+        yield "Codex and Gemini CLI use these only in a project that you have trusted; Codex asks about the hook too."

@@ -29,8 +29,9 @@ _REMOTE_URLS = (
 class Forge:
     program: ClassVar[str]
     noun: ClassVar[str]
+    project_form: ClassVar[str]
     checkout: Path
-    project: str  # its web address; empty leaves the program to work it out from the remotes
+    project: str  # as its --repo takes it; empty leaves the program to work it out from the remotes
 
     def find(self, branch: str) -> tuple[int, str] | None:
         """The number and address of the branch's open request."""
@@ -64,7 +65,7 @@ class Forge:
 
 
 class GitHub(Forge):
-    program, noun = "gh", "pull request"
+    program, noun, project_form = "gh", "pull request", "{host}/{path}"
 
     def find(self, branch: str) -> tuple[int, str] | None:
         found = self.listed("pr", "list", f"--head={branch}", "--state=open", "--json=number,url,isCrossRepository")
@@ -79,7 +80,7 @@ class GitHub(Forge):
 
 
 class GitLab(Forge):
-    program, noun = "glab", "merge request"
+    program, noun, project_form = "glab", "merge request", "{scheme}://{host}/{path}"
 
     def find(self, branch: str) -> tuple[int, str] | None:
         found = self.listed("mr", "list", f"--source-branch={branch}", "--output=json")
@@ -166,7 +167,7 @@ def _forge(git: Git, remote: str, kind: str | None) -> Forge:
     if kinds[0] not in installed:
         hint = f"Install it, then run `{forge.program} auth login`."
         raise BadInput(f"A {forge.noun} needs {forge.program}, which is not on PATH.", hint)
-    return forge(git.cwd, host and f"{parts.get('scheme', 'https')}://{host}/{path}")
+    return forge(git.cwd, host and forge.project_form.format(scheme=parts.get("scheme", "https"), host=host, path=path))
 
 
 def _fetch(git: Git, remote: str, branches: list[str]) -> dict[str, str]:

@@ -5,6 +5,7 @@ It takes only flags that those programs' --help lists, and demands those without
 
 import argparse
 import json
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -39,6 +40,9 @@ def as_listed(number, request, fields):
 
 def main(state, remote, program, noun, verb, *arguments):
     given = parse(f"{program} {noun} {verb}", arguments)
+    if program == "gh":
+        assert re.fullmatch(r"([^/]+/){1,2}[^/]+", given["repo"]), "expected [HOST/]OWNER/REPO"
+        given["repo"] = f"https://{given['repo']}"
     requests = json.loads(Path(state).read_text())
     branch = given.get("source_branch") or given.get("head")
     body = sys.stdin.read() if given.get("body_file") == "-" else given.get("description")
