@@ -136,6 +136,11 @@ class Mishaps:
         for _ in range(self.world.run.attempts):
             self.world.attempt(*key, outcome="failed")
 
+    def do_never_agree(self):
+        key = self.open_step().key
+        while self.world.step(*key).state == "pending":
+            self.world.attempt(*key, verdict="NOT-READY", found={"suspects": {"key.pem": "blob"}})
+
     def do_house(self):
         step = self.open_step()
         if self.world.run.conducted and not step.leases:

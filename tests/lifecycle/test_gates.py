@@ -4,13 +4,20 @@ import os
 import pty
 import select
 import subprocess
+from contextlib import closing
 
 import pytest
 
-from tests.kit import PATIENCE, SWARM
+from swarm.journal import Journal
+from tests.kit import PATIENCE, SWARM, eventually
 from tests.lifecycle.flow import INTENT, PER_UNIT, PLANNER, SOURCE, step_of
 
 ASKS = "if turn['feedback'] == '': answer['questions'] = [{'question': 'Which currency?', 'default': 'Euros'}]\n"
+
+
+def approvals(flow):
+    with closing(Journal(flow.repo / ".git/swarm/runs" / flow.run_id / "journal.sqlite")) as journal:
+        return [entry.detail for entry in journal.entries() if entry.name == "approved"]
 
 
 def test_a_gate_shows_what_changed_and_offers_as_it_is_after_three_rounds(flow):
@@ -27,6 +34,7 @@ def test_a_gate_shows_what_changed_and_offers_as_it_is_after_three_rounds(flow):
     assert gate["changed"] == gate["documents"][1:] and gate["diff"].endswith(" Same\n-Round 2\n+Round 3")
     assert "+Round 3" in flow.swarm("status").stdout and "accepted" in gate["options"]
     assert flow.decide(gate, "accepted", "Enough")["kind"] == "done"
+    assert approvals(flow) == ["as it is, by relayed: Enough"]
 
 
 def test_an_edit_before_approval_stands_and_one_after_it_raises_a_question(flow):
@@ -69,6 +77,17 @@ def test_a_rejection_reopens_only_the_named_unit_and_its_correction_lands(flow):
     assert flow.git("rev-list", "--count", f"main..{flow.branch}") == "3"
 
 
+def test_a_gate_is_approved_while_another_stage_is_still_at_work(flow):
+    flow.create().stages(slow={}, quick={"requires_stage": []}, after={"gate": False})
+    flow.behave("if stage != 'quick': meet(stage, 'slow', 'after')")
+    process = flow.start("run", INTENT, "--scope", "own")
+    flow.wait_for("slow")
+    eventually(lambda: flow.status()["waiting"] == ["quick"])
+    flow.swarm("approve")
+    assert process.wait(PATIENCE) == 3
+    assert flow.stage_states() == {"slow": "awaiting-approval", "quick": "completed", "after": "completed"}
+
+
 def test_a_conductors_question_is_an_ask_and_its_answer_comes_back(flow):
     flow.create().stages(draft={})
     question = ("--question", "Which currency?", "--option", "Yen", "--default", "Euros")
@@ -83,7 +102,7 @@ def test_a_conductors_question_is_an_ask_and_its_answer_comes_back(flow):
 def test_unattended_a_question_takes_its_default_until_a_person_answers(flow):
     flow.create().stages(draft={}).behave(ASKS)
     assert "Which currency? Assumed: Euros (to change it: swarm answer draft:1 TEXT)" in flow.run("--autonomous")
-    assert len(flow.calls()) == 1
+    assert len(flow.calls()) == 1 and approvals(flow) == ["by policy"]
     flow.swarm("answer", "draft:1", "Yen")
     assert "Assumed" not in flow.run()
     assert "Answer: Yen" in flow.calls()[1]["brief"]
@@ -116,7 +135,7 @@ def test_at_a_terminal_a_person_answers_asks_for_changes_edits_and_approves(flow
             assert select.select([ours], [], [], PATIENCE)[0], shown
             shown += os.read(ours, 65536)
         os.write(ours, reply + b"\n")
-    assert process.wait(PATIENCE) == 0
+    assert process.wait(PATIENCE) == 0 and approvals(flow) == ["by person"]
     _, answered, revised = flow.calls()
     assert "Answer: Yen" in answered["brief"] and "Name the rate." in revised["brief"]
     assert flow.document("draft-notes").read_text().endswith("My own words.\n")

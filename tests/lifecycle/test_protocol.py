@@ -143,6 +143,15 @@ def test_a_conductors_failed_check_comes_back_with_its_work(flow):
     assert flow.landed("lib.sh") == "add() { echo 5; }" and not (flow.repo / "all.sh").exists()
 
 
+def test_an_unattended_run_takes_over_a_conductors_unfinished_work(flow):
+    flow.create().stages(build=SOURCE, more=SOURCE)
+    Path(flow.init()["workspace"], "begun.sh").write_text("true\n")
+    flow.swarm("run", exits=3)
+    assert {"begun.sh", "all.sh"} <= flow.landed_files()
+    flow.conduct(flow.ask("resume"))
+    assert len(flow.calls()) == 1 and (flow.repo / "begun.sh").exists()
+
+
 def test_a_command_does_only_the_work_that_it_names(flow):
     relay = {"mode": "pipeline", "support_agents": ["quality", "design"], "reviewer": "product-lead"}
     flow.create().stages(draft=relay, beside={"requires_stage": []})

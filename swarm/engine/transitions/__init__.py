@@ -43,11 +43,13 @@ RULES: dict[type[r.Report], Callable[[Position, Any, r.Evidence], list[Event]]] 
 
 def transition(graph: Graph, state: State, report: r.Report, evidence: r.Evidence) -> list[Event]:
     events = RULES[type(report)](Position(graph, state), report, evidence)
-    if state.run.persona_due and state.run.conducted and _answers_an_assignment(report):
+    if state.run.persona_due and _answers_an_assignment(state, report):
         events.append(Event("conducted", run=replace(reduce(apply, events, state).run, persona_due=False)))
     return events
 
 
-def _answers_an_assignment(report: r.Report) -> bool:
+def _answers_an_assignment(state: State, report: r.Report) -> bool:
     """Then the conductor has read a directive that carried its persona."""
-    return isinstance(report, r.Delegate | r.Stance) or (isinstance(report, r.Finished) and report.lease is None)
+    if isinstance(report, r.Stance):
+        return state.run.conducted  # or else policy reported it
+    return isinstance(report, r.Delegate) or (isinstance(report, r.Finished) and report.lease is None)
