@@ -1,4 +1,4 @@
-"""The connection to Ray. This is the one place that imports it."""
+"""The connection to Ray. On the dispatcher, nothing else imports it."""
 
 import contextlib
 import importlib.util
@@ -7,6 +7,7 @@ import os
 import signal
 import socket
 import threading
+import time
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -64,7 +65,7 @@ def _join(ray: Any, address: str) -> None:
             ray.init(address, log_to_driver=False, logging_level=logging.CRITICAL)
     except Exception as error:  # of many classes, some of them gRPC's
         raise BadInput(
-            f"Could not join the Ray cluster at {address}: {one_line(str(error), 400)}",
+            f"Could not join the Ray cluster at {address}: {cause_of(error)}",
             "Put the cluster's token in ~/.ray/auth_token, and use its versions of Ray and Python. HOST:PORT needs a"
             " Ray node on this machine (`ray start --address HOST:PORT --num-cpus 0`); ray://HOST:PORT does not.",
         ) from None
@@ -77,20 +78,36 @@ def live_nodes(ray: Any) -> list[dict[str, Any]]:
     return sorted((node for node in ray.nodes() if node["Alive"]), key=lambda node: node["NodeManagerAddress"])
 
 
-def ask_nodes(ray: Any, nodes: list[dict[str, Any]], timeout: float, function: Any, *args: object) -> list[Any]:
-    """Calls the function on each node at once. Where it fails or takes too long, the answer is an exception."""
-    task = ray.remote(num_cpus=0, max_retries=0, max_calls=1)(function)
-    asked = [task.options(label_selector={NODE_ID: node["NodeID"]}).remote(*args) for node in nodes]
-    answered = ray.wait(asked, num_returns=len(asked), timeout=timeout)[0] if asked else []
-    answers: list[Any] = []
-    for question in asked:
+def node_name(ip: str, node_id: str) -> str:
+    """A node that is started again is a new one to Ray."""
+    return f"{ip}-{node_id[:6]}"
+
+
+def ask_nodes(ray: Any, nodes: list[dict[str, Any]], timeout: float, function: Any, *args: object) -> dict[str, Any]:
+    """Calls the function on each node at once. An answer may be an exception; a node that is lost gives none."""
+    task, deadline = ray.remote(num_cpus=0, max_retries=0, max_calls=1)(function), time.monotonic() + timeout
+    asked = {node["NodeID"]: task.options(label_selector={NODE_ID: node["NodeID"]}).remote(*args) for node in nodes}
+    answers: dict[str, Any] = {}
+    for node in nodes:
+        question = asked[node["NodeID"]]
+        # A task waits for ever for a node that has gone.
+        while not ray.wait([question], timeout=1)[0] and _is_alive(ray, node) and time.monotonic() < deadline:
+            continue
         try:
-            answers.append(ray.get(question) if question in answered else TimeoutError(f"no answer in {timeout:g} s"))
+            answer = ray.get(question, timeout=1)
         except ray.exceptions.RayError as error:
-            answers.append(error)
+            if not _is_alive(ray, node):
+                continue
+            answer = error
+        answers[node_name(node["NodeManagerAddress"], node["NodeID"])] = answer
     return answers
 
 
+def _is_alive(ray: Any, node: dict[str, Any]) -> bool:
+    return any(other["NodeID"] == node["NodeID"] for other in live_nodes(ray))
+
+
 def cause_of(error: BaseException) -> str:
-    """Ray's errors carry a remote traceback, whose last line is the cause."""
-    return one_line(str(error).strip().rpartition("\n")[2], 400)
+    """Many of Ray's errors carry a remote traceback, whose last line is the cause."""
+    text = str(error).strip()
+    return one_line(text.rpartition("\n")[2] if 'File "' in text else text, 300)

@@ -9,6 +9,8 @@ import subprocess
 import sys
 from multiprocessing.connection import Connection
 
+from swarm.dispatcher.cluster.link import node_name
+
 
 class Relay:
     def __init__(self) -> None:
@@ -27,7 +29,7 @@ class Relay:
     def node(self) -> str:
         import ray
 
-        return f"{ray.util.get_node_ip_address()}-{ray.get_runtime_context().get_node_id()[:6]}"
+        return node_name(ray.util.get_node_ip_address(), ray.get_runtime_context().get_node_id())
 
     def pass_on(self, request: bytes) -> bytes:
         """The runner's answer, or nothing if it is dead."""

@@ -120,7 +120,7 @@ class RaySite:
             return
         began = {lease: bundles.known(self._git, grant.parents) for lease, grant in grants.items()}
         origin, run = self._luggage.origin, self._luggage.furnishing.run
-        for found in link.ask_nodes(ray, nodes, SWEEP_TIMEOUT, leftovers, origin, run, began):
+        for found in link.ask_nodes(ray, nodes, SWEEP_TIMEOUT, leftovers, origin, run, began).values():
             for lease, work in () if isinstance(found, BaseException) else found.items():
                 try:
                     self._leases.save(grants[lease], work)

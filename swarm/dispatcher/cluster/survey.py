@@ -34,10 +34,14 @@ def findings(address: str, config: Config) -> list[tuple[bool, str]]:
 def require_fit(address: str, config: Config, harnesses: Sequence[str | None]) -> str:
     """The name of the first harness, once the nodes are known to have all that the run needs."""
     ray = link.connect(address)
-    for kind, needs in _needs(config).items():
-        if (harnesses or kind == "check") and not any(_fits(node, needs) for node in link.live_nodes(ray)):
-            _await_node(ray, config, kind, needs)
-    answers = dict(_survey(ray, config, harnesses, in_full=False))
+    wanted = {kind: needs for kind, needs in _needs(config).items() if harnesses or kind == "check"}
+    while True:
+        for kind, needs in wanted.items():
+            if not _has_node(ray, needs):
+                _await_node(ray, config, kind, needs)
+        answers = dict(_survey(ray, config, harnesses, in_full=False))
+        if all(_has_node(ray, needs) for needs in wanted.values()):  # else the last of a kind was lost meanwhile
+            break
     faults = [f"{name}: {text}" for name, answer in answers.items() for well, text in answer.findings if not well]
     if faults:
         listed = "\n".join(faults[:10])
@@ -59,6 +63,10 @@ def _fits(node: dict[str, Any], needs: Needs) -> bool:
     return bool(large_enough and needs.labels.items() <= node["Labels"].items())
 
 
+def _has_node(ray: Any, needs: Needs) -> bool:
+    return any(_fits(node, needs) for node in link.live_nodes(ray))
+
+
 def _await_node(ray: Any, config: Config, kind: Kind, needs: Needs) -> None:
     """A task that waits for resources is what makes Ray's autoscaler add a node."""
     print(f"Waiting for a node that can hold a {kind} slot ({wish(needs)}).", file=sys.stderr)
@@ -78,8 +86,8 @@ def _survey(
     told = Config(harness=config.harness, harnesses=config.harnesses, sandbox=config.sandbox)
     for group, wanted in ((working, harnesses), (checking, [])):
         answers = link.ask_nodes(ray, group, ANSWER_TIMEOUT, health, swarm_version(), told, wanted, env, in_full)
-        for node, answer in zip(group, answers, strict=True):
+        for node, answer in answers.items():
             if isinstance(answer, BaseException):
                 fault = f"Could not run swarm {swarm_version()} there ({link.cause_of(answer)}). Is it installed?"
                 answer = Health([(False, fault)])
-            yield f"node {node['NodeManagerAddress']}-{node['NodeID'][:6]}", answer
+            yield f"node {node}", answer
