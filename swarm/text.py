@@ -23,6 +23,17 @@ def tail(text: str, size: int) -> str:
     return text if len(data) <= size else "[…]\n" + data[-size:].decode(errors="ignore")
 
 
+def abridged(text: str, size: int) -> str:
+    """A failure cut to about `size` bytes: its first lines say what failed, and its end says how."""
+    *opening, rest = text.split("\n", 2)
+    head = "".join(f"{line[: size // 16]}\n" for line in opening)
+    return (
+        text
+        if len(text.encode(errors="replace")) <= size
+        else head + tail(rest, size - len(head.encode(errors="replace")))
+    )
+
+
 def digest(content: str | bytes) -> str:
     return hashlib.sha256(content.encode(errors="replace") if isinstance(content, str) else content).hexdigest()
 

@@ -3,6 +3,7 @@
 import shlex
 import textwrap
 from collections import Counter
+from dataclasses import dataclass
 
 from swarm.dispatcher.conductor import with_details
 from swarm.dispatcher.session import Session
@@ -12,9 +13,20 @@ from swarm.engine.directives import Ask
 from swarm.engine.facts import Facts
 from swarm.engine.graph import PLAN_SCOPE
 from swarm.engine.position import Gate, Position
+from swarm.engine.state import Step
 from swarm.engine.status import has_failed, has_work, run_state, stage_states, unit_states
 from swarm.engine.totals import Total
 from swarm.text import counted, duration, one_line, tail
+
+
+@dataclass(frozen=True)
+class Decision:
+    name: str
+    kind: str
+    text: str
+    commands: tuple[str, ...] = ()
+    source: str | None = None  # the unit or stage that it is about
+    steps: tuple[Step, ...] = ()
 
 
 def exit_status(at: Position) -> int:
@@ -85,37 +97,60 @@ def _shortened(text: str) -> str:
     return f"{first}\n{textwrap.indent(end, '  ')}".rstrip()
 
 
-def _next_commands(session: Session, asks: list[Ask], live: bool) -> list[str]:
+def in_plan_order(at: Position) -> list[Step]:
+    order = {name: index for index, name in enumerate(at.route.units)}
+    return [step for steps in at.steps.values() for step in sorted(steps, key=lambda s: order.get(s.unit, 0))]
+
+
+def decisions(session: Session) -> list[Decision]:
+    at, run = session.at, session.run
+
+    def command(*words: str) -> str:
+        return shlex.join(("swarm", *words, "--run", run.id) if run.single else ("swarm", *words))
+
+    found = [Decision("The run", "stopped", text) for text in (run.halted, run.problem) if text]
+    if run.parked is not None:
+        found.append(Decision("The run", "parked", run.parked, (command("resume" if run.conducted else "run"),)))
+    for ask in open_asks(at, session.documents()):
+        step = at.find(ask.stage or "", ask.unit or "")
+        answers = [command("answer", ask.id, value) for value in (ask.options if ":" in ask.id else [ask.default])][:3]
+        found.append(Decision(ask.id, "question", ask_text(ask), (*answers,), at.name(step) if step else None))
+    for gate in at.gates:
+        name = at.name(gate)
+        choices = [command("approve", name), command("reject", name, "-m", "CHANGES")]
+        if gate.held and gate.held.hold == "opened":
+            choices = [command("open", name, "--done")]
+        kind = "held" if gate.held else "gate"
+        found.append(Decision(name, kind, gate_text(session, gate), (*choices,), name, gate.steps))
+    for step in in_plan_order(at):
+        if step.state == "failed":
+            name, text = at.name(step), f"After {counted(step.attempts, 'attempt')}: {step.reason}"
+            found.append(Decision(name, "failed", text, (command("retry", name, "-m", "ADVICE"),), name))
+    return found
+
+
+def _next_commands(session: Session, waiting: list[Decision], live: bool) -> list[str]:
     at, run = session.at, session.run
     which = f" --run {run.id}" * run.single
-    names = [shlex.quote(at.name(step)) for step in at.all_steps() if step.state == "failed"]
-    commands = [f"swarm retry {name} -m ADVICE{which}" for name in names[:3]]
-    commands += [f"swarm answer {ask.id} {shlex.quote(ask.default)}{which}" for ask in asks[:3]]
-    for gate in at.gates[:3]:
-        name = shlex.quote(at.name(gate))
-        opened = gate.held and gate.held.hold == "opened"
-        commands.append(f"swarm open {name} --done{which}" if opened else f"swarm approve {name}{which}")
-        commands += [] if opened else [f"swarm reject {name} -m CHANGES{which}"]
+    commands = [command for decision in waiting[:4] for command in decision.commands]
     if live:
         return commands or [f"swarm watch{which}"]
-    if not at.done and (commands or has_work(at) or run.halted or run.parked is not None):
-        going_on = "swarm resume" if run.parked is not None else "swarm next"
-        commands.append(("then " if commands else "") + (going_on if run.conducted else "swarm run") + which)
+    if not at.done and run.parked is None and (commands or has_work(at) or run.halted):
+        commands.append(f"{'then ' * bool(commands)}swarm {'next' if run.conducted else 'run'}{which}")
     return commands + [f"swarm land{which}"] * (at.done and run.tip not in (run.base, run.merged))
 
 
 def closing(session: Session, *, live: bool = False, in_full: bool = False) -> str:
     at, run = session.at, session.run
-    units, asks = unit_states(at, live), list(open_asks(at, session.documents()))
-    failed = [step for step in at.all_steps() if step.state == "failed"]
+    units, waiting = unit_states(at, live), decisions(session)
     listed = {"skipped": "Skipped", "blocked": "Blocked by the above", "landed": "Landed"}
     sections = {
         "Stages": [f"{state:<18}{slug}" for slug, state in stage_states(at).items()] * (in_full and session.has_record),
         "Units": [f"{state:<18}{name}" for name, state in units.items()] * in_full,
         "Parked": [run.parked] if run.parked else [],
         "Stopped": [text for text in (run.halted, run.problem) if text],
-        "Failed": [f"{at.name(s)}, after {counted(s.attempts, 'attempt')}: {_shortened(s.reason)}" for s in failed],
-        "Waiting for you": [*map(ask_text, asks), *(gate_text(session, gate) for gate in at.gates)],
+        "Failed": [f"{one.name}: {_shortened(one.text)}" for one in waiting if one.kind == "failed"],
+        "Waiting for you": [one.text for one in waiting if one.kind in ("question", "held", "gate")],
         **{
             title: [one_line(", ".join(names), 2000)]
             for state, title in listed.items()
@@ -134,5 +169,5 @@ def closing(session: Session, *, live: bool = False, in_full: bool = False) -> s
     if run.tip != run.base:
         lines.append(f"Branch: {run.branch}, {proof_line(at)}{'; merged' * (run.merged == run.tip)}")
     lines.append(f"Spent:  {cost_line(at)}")
-    commands = _next_commands(session, asks, live)
+    commands = _next_commands(session, waiting, live)
     return "\n".join((*lines, *(f"{'Next:' * (not index):<8}{command}" for index, command in enumerate(commands))))

@@ -27,6 +27,8 @@ def prints_directive(command: Callable[..., Directive], *, error_status: int = 1
             directive, status = command(**arguments), error_status
         except (SwarmError, OSError) as error:
             directive, status = Error(message=tail(printable(str(error)), 12_000)), 1
+            if isinstance(error, BadInput):  # a person may have typed this one
+                note(f"error: {directive.message}")
         click.echo(to_json(directive))
         return status if isinstance(directive, Error) else 0
 

@@ -43,7 +43,7 @@ def deliver(session: Session, report: Report, done: str) -> None:
 def approve(session: Session, name: str | None, message: str, learn: tuple[int, ...], as_is: bool) -> None:
     """Approve a gate, or let a held unit go on with exactly the edits for which it was held.
 
-    To edit and approve, change the documents first. It also confirms a proposed scope, or a named deployment.
+    To edit and approve, change the documents first. It also confirms a proposed scope, or a deployment.
 
     \b
     swarm approve
@@ -55,7 +55,8 @@ def approve(session: Session, name: str | None, message: str, learn: tuple[int, 
     asks = [ask for ask in open_asks(at, session.documents()) if name in (ask.id, ask.stage) or not (name or at.gates)]
     if asks and not any(name == at.name(gate) for gate in at.gates):
         deploys = asks[0].id.startswith("deploy:")
-        if deploys and not name:  # or one `swarm approve` too many would deploy
+        # One `swarm approve` too many must not deploy, so the run must just have stopped here, and said so.
+        if deploys and not name and session.journal.entries(after=at.state.sequence - 1)[0].name != "ended":
             hint = f"`swarm approve {asks[0].stage}` runs it, and `swarm answer {asks[0].id} skip` leaves it out."
             raise BadInput(f"{asks[0].stage} acts on real environments, so it must be named.", hint)
         value = "run" if deploys else asks[0].default

@@ -5,7 +5,7 @@ import textwrap
 
 from swarm.config import Config, Harness
 from swarm.dispatcher.launch import Launch, Request
-from swarm.dispatcher.preflight import cast_harnesses
+from swarm.dispatcher.preflight import cast_harnesses, cluster_of, other_harnesses
 from swarm.dispatcher.repository import left_out
 from swarm.engine.graph import PLAN_SCOPE
 from swarm.engine.position import Position
@@ -23,20 +23,29 @@ def preview(launch: Launch, config: Config, request: Request, *, in_full: bool, 
     rows = [
         ("Run", f"{run.id}{' (resuming)' * bool(launch.session)}, from {run.target or 'HEAD'} at {run.base[:10]}"),
         ("Work", _work(at)),
-        ("Set-up", later if proof.setup is None else proof.setup or "none"),
-        *(("Check", check) for check in proof.checks or [_without_checks(at, later)]),
     ]
-    if agents:
-        harness = cast_harnesses(config, at.graph, run.options.harness)
-        castings = (*config.agents.values(), *config.stages.values())
-        used = dict.fromkeys(filter(None, (harness, *(cast.harness for cast in castings), config.fallback)))
-        rows.append(("Harness", f"{harness}, up to {run.options.jobs or config.jobs} at once"))
-        rows += [("Who pays", who_pays(name, config.harnesses.get(name, Harness()))) for name in used]
-    rows.append(("Sandbox", "off" if config.sandbox == "off" else sandbox_kind() or "none found; the run would stop"))
+    if at.writes_source:
+        rows.append(("Set-up", later if proof.setup is None else proof.setup or "none"))
+        rows += [("Check", check) for check in proof.checks or [_without_checks(at, later)]]
+    rows += _means(at, config, agents)
     plan = [os.path.relpath(run.plan, launch.repo.checkout)] if run.plan else []
     notes = (*launch.notes, *(request.plan.notes if request.plan else ()), *left_out(launch.repo, plan))
     lines = [f"{label:<9} {text}" for label, text in (*rows, *(("Note", text) for text in notes))]
     return "\n".join((*lines, *(_details(at) if in_full else ()), ""))
+
+
+def _means(at: Position, config: Config, agents: bool) -> list[tuple[str, str]]:
+    name, at_once = at.run.options.harness, f"up to {at.run.options.jobs or config.jobs} at once"
+    if cluster := cluster_of(config, at.run):
+        harness, sandbox = name or config.harness or "the first one found on the nodes", "each node's own"
+        rows = [("Cluster", cluster), ("Harness", f"{harness}, {at_once}"), ("Who pays", "each node's login or key")]
+    else:
+        rows, sandbox = [], sandbox_kind() or "none found; the run would stop"
+        if agents:
+            used = dict.fromkeys((harness := cast_harnesses(config, at.graph, name), *other_harnesses(config)))
+            rows = [("Harness", f"{harness}, {at_once}")]
+            rows += [("Who pays", who_pays(one, config.harnesses.get(one, Harness()))) for one in used]
+    return [*rows, ("Sandbox", "off" if config.sandbox == "off" else sandbox)]
 
 
 def _without_checks(at: Position, later: str) -> str:
@@ -49,6 +58,8 @@ def _work(at: Position) -> str:
     if at.run.scope == PLAN_SCOPE:
         landed = sum(state == "landed" for state in unit_states(at, live=False).values())
         return counted(len(at.state.units), "unit") + f", {landed} of them landed" * bool(landed)
+    if at.run.single:
+        return ", ".join(f"{stage.slug}, by {stage.lead_agent}" for stage in at.route.stages.values())
     if not at.run.scope:
         return "the scope is still to be chosen"
     gates = 0 if at.run.autonomy == "autonomous" else sum(stage.gate for stage in at.route.stages.values())

@@ -71,7 +71,7 @@ def perform(
         return Result(attempted, report, source)
     found = evidence.of_turn(session, lease.at, lease.step, lease.directive.agent)
     faults = (*found.faults, *(source.faults if lease.directive.workspace_writes else ()))
-    remarks += found.remarks
+    remarks += [*found.remarks, *attempted.remarks]
     combined = replace(source, faults=faults, remarks=tuple(remarks), documents=found.documents, units=found.units)
     return Result(attempted, report, combined)
 

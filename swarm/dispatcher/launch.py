@@ -176,7 +176,8 @@ def _known(repo: Repo, key: str) -> Session | None:
 def _is_over(session: Session) -> bool:
     """Done, and merged by swarm or by hand."""
     run = session.run
-    return session.at.done and (run.merged == run.tip or session.repo.git.is_ancestor(run.tip, "HEAD"))
+    target = f"refs/heads/{run.target}" if run.target else "HEAD"
+    return session.at.done and (run.merged == run.tip or session.repo.git.is_ancestor(run.tip, target))
 
 
 def _with_reviewer(graph: Graph) -> Graph:
@@ -208,16 +209,17 @@ def _given_proof(config: Config, request: Request, pinned: Proof) -> Proof:
 def _began(config: Config, request: Request, run: Run, proof: Proof) -> Began:
     asked, kept = request.options, run.options
     options = Options(asked.harness or kept.harness, asked.jobs or kept.jobs, asked.cluster or kept.cluster)
-    limits = {"attempts": config.attempts, "conflicts": config.conflicts}
+    limits = {"attempts": config.attempts, "conflicts": config.conflicts, "jobs": config.jobs}
     return Began(conducted=request.conducted, options=options, proof=proof, **limits)
 
 
 def _checked(launch: Launch) -> Launch:
     at = launch.at
     proof, units = at.run.proof, at.state.units
-    writes = not at.run.scope or any(stage.writes_source for stage in at.route.stages.values())
     self_checked = bool(units) and all(unit.check for unit in units)
-    if writes and not (proof.checks or proof.optional or self_checked or (at.run.new_project and proof.detects)):
+    if at.writes_source and not (
+        proof.checks or proof.optional or self_checked or (at.run.new_project and proof.detects)
+    ):
         raise BadInput(
             "There is no check: none was given, and none could be detected.",
             'Add `checks = ["COMMAND"]` to swarm.toml, or pass --no-check for a result that is unverified.',

@@ -97,6 +97,8 @@ class Dispatcher:
         while tasks.handles:
             await tasks.changed(within=TICK)
         try:
+            if tasks.error:  # a task that broke off has left its work in its slot
+                await blocking(self.site.recover)
             halted = str(tasks.error) if isinstance(tasks.error, Halt) else self.crew.halted or self.crew.withheld
             self._tick(ended=True, halted="" if self.interrupted or self.session.at.done else halted)
         except (SwarmError, OSError) as error:
@@ -110,7 +112,7 @@ class Dispatcher:
             for report in (self.sitting.began, *self.sitting.before):
                 session.report(report)
         at, base = session.at, Handle()
-        if at.run.proof.base_checked or at.run.new_project or not self.sitting.outfit.writes_source:
+        if at.run.proof.base_checked or at.run.new_project or not at.writes_source:
             self._ready()
             return
         self.tasks.require_room()

@@ -26,7 +26,6 @@ class Outfit:
     furnishing: Furnishing
     hook: str
     disks: list[Path]
-    writes_source: bool
     remote: Callable[[Session], Site] | None = None  # opens the site, if that is a cluster
 
     def open_site(self, session: Session) -> Site:
@@ -57,7 +56,6 @@ def outfit(repo: Repo, config: Config, at: Position, *, agents: bool = True) -> 
         furnishing=furnishing(repo, config, at.run),
         hook=str(hook) if os.access(hook, os.X_OK) and not at.run.proof.optional else "",
         disks=[pool, repo.common_dir],
-        writes_source=not at.run.scope or any(stage.writes_source for stage in at.route.stages.values()),
     )
     return _on_cluster(cluster, kit, repo, config, at, agents=agents) if cluster else kit
 

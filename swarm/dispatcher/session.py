@@ -85,7 +85,7 @@ class Session:
             knowledge=tuple(knowledge),
             warnings=tuple(warnings),
             conductor=conductor,
-            capacity=capacity or max(self.run.options.jobs or 0, Facts.capacity),
+            capacity=capacity or max(self.run.options.jobs or self.run.jobs, Facts.capacity),
             program=PROGRAM,
         )
 

@@ -12,7 +12,7 @@ from swarm.engine.facts import Facts
 from swarm.engine.graph import Graph
 from swarm.engine.position import Gate, Position, Refusal
 from swarm.engine.state import State, Step
-from swarm.text import one_line, tail
+from swarm.text import abridged, one_line
 
 AS_IS_AFTER = 3  # rejections
 LARGEST_BATCH = 32  # units in one directive to a conductor, so that it fits
@@ -78,7 +78,7 @@ def present_gate(at: Position, facts: Facts, gate: Gate) -> PresentGate:
     documents = [path for step in gate.steps for path in paths.matching(paths.outputs(at, step), facts.documents)]
     seen = {path: digest for step in gate.steps for path, digest in step.seen.items()}
     if gate.held:
-        message = f"{at.name(gate)} is held: {tail(gate.held.reason, 4000)}"
+        message = f"{at.name(gate)} is held: {abridged(gate.held.reason, 4000)}"
     elif gate.skeleton:
         message = f"The walking skeleton, {gate.unit}, is built on {at.run.branch}. The other units wait for approval."
     else:
@@ -110,7 +110,7 @@ def _ending(at: Position, facts: Facts) -> Iterator[Directive]:
     if not at.finished:
         if failed := next((step for step in at.all_steps() if step.state == "failed"), None):
             retry = f"swarm retry {shlex.quote(at.name(failed))} -m ADVICE"
-            yield Error(message=f"{at.name(failed)} failed: {tail(failed.reason, 4000)}\nTo try again: `{retry}`.")
+            yield Error(message=f"{at.name(failed)} failed: {abridged(failed.reason, 4000)}\nTo try again: `{retry}`.")
     elif run.problem:
         yield Error(message=run.problem)
     elif not at.done:

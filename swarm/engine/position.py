@@ -69,6 +69,10 @@ class Position:
     def depth(self) -> Depth:
         return self.run.depth or (self.graph.scopes[self.run.scope].depth if self.run.scope else "standard")
 
+    @property
+    def writes_source(self) -> bool:
+        return not self.run.scope or any(stage.writes_source for stage in self.route.stages.values())
+
     def may_skip(self, stage: Stage) -> bool:
         scope = self.graph.scopes.get(self.run.scope)
         return stage.execution == "CONDITIONAL" or bool(scope and stage.slug in scope.conditional)

@@ -67,6 +67,7 @@ class Began(Report):
     conducted: bool
     attempts: int
     conflicts: int
+    jobs: int = 4
     options: Options
     proof: Proof
 

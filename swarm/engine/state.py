@@ -170,6 +170,7 @@ class Run:
     proof: Proof = Proof()
     attempts: int = 3
     conflicts: int = 10
+    jobs: int = 4
     options: Options = Options()
 
     landing: tuple[Landing, ...] = ()  # recorded before the branch moves

@@ -12,12 +12,13 @@ from swarm.workers.harnesses import BUILT_IN
 _CREDENTIALS_IN_HOME = (
     *(".ssh", ".gnupg", ".password-store", ".local/share/keyrings", ".netrc", ".git-credentials", ".pgpass"),
     *(".aws", ".azure", ".oci", ".kube", ".docker/config.json", ".vault-token", ".terraform.d/credentials.tfrc.json"),
+    ".ray",
     *(".pypirc", ".gem/credentials", ".cargo/credentials", ".cargo/credentials.toml", ".cache/huggingface/token"),
 )
 _CREDENTIALS_IN_CONFIG = ("gcloud", "doctl", "gh", "hub", "glab-cli", "git/credentials", "containers/auth.json", "op")
 _CREDENTIAL_VARIABLES = (
     *("GNUPGHOME", "NETRC", "KUBECONFIG", "GH_CONFIG_DIR", "CLOUDSDK_CONFIG", "AZURE_CONFIG_DIR"),
-    *("AWS_SHARED_CREDENTIALS_FILE", "GOOGLE_APPLICATION_CREDENTIALS"),
+    *("AWS_SHARED_CREDENTIALS_FILE", "GOOGLE_APPLICATION_CREDENTIALS", "RAY_AUTH_TOKEN_PATH"),
 )
 
 

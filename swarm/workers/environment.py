@@ -26,7 +26,8 @@ _CALLERS_OWN = re.compile(
     r"|VIRTUAL_ENV.*|PYTHON(PATH|HOME|STARTUP)|UV_(PROJECT.*|WORKING_DIR.*|SYSTEM_PYTHON)|(POETRY|PIPENV)_ACTIVE"
     r"|CONDA_(PREFIX.*|DEFAULT_ENV|SHLVL)|__PYVENV_LAUNCHER__|NODE_PATH|CARGO_TARGET_DIR|MAKE(FLAGS|LEVEL)|MFLAGS"
     r"|npm_config_local_prefix|npm_(package|lifecycle)_.*|INIT_CWD|OLDPWD"
-    r"|SSH_.*|GPG_(AGENT_INFO|TTY)|SUDO_ASKPASS|VSCODE_.*|TMUX.*|STY|DBUS_SESSION_BUS_ADDRESS|RAY_.*|SWARM_.*"
+    r"|SSH_.*|GPG_(AGENT_INFO|TTY)|SUDO_ASKPASS|VSCODE_.*|TMUX.*|STY|DBUS_SESSION_BUS_ADDRESS|SWARM_.*"
+    r"|(KUBE)?RAY_.*|FQ_RAY_IP"
     # A harness gets back those of its own that are settings; the rest describe an enclosing session.
     r"|CLAUDE.*|ANTHROPIC_.*|CODEX_.*|GEMINI_.*|OPENCODE.*|AGENT|AI_AGENT"
 )

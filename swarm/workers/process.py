@@ -24,6 +24,7 @@ from swarm.workers.sandbox import confine
 
 __all__ = ["Exit", "Handle", "Program", "end_survivors", "run_program", "run_shell"]
 
+RESTARTS = 5  # a worker that is killed says nothing about the command that it ran
 Listener = Callable[[str], object]
 
 
@@ -79,9 +80,12 @@ def run_shell(
     access = access_for(place, environment) if place.sandbox else None
     deadline = time.monotonic() + timeout
     with Log(log, place) as out:
-        ended = run_program(
-            Program(("/bin/sh", "-c", command), environment, access), place, handle, lambda: deadline, out.write
-        )
+        program = Program(("/bin/sh", "-c", command), environment, access)
+        for _ in range(RESTARTS):
+            ended = run_program(program, place, handle, lambda: deadline, out.write)
+            if ended != Exit() or handle.stopped:
+                break
+            out.write("Its worker was killed.")
         if ended.unstarted:
             out.write(f"Could not start: {ended.unstarted}")
             return ShellResult(127, out.tail())

@@ -32,6 +32,7 @@ def test_an_autonomous_run_stops_before_deploying_and_cannot_be_parked(flow):
     flow.create().stages(ship={"deploys": True}, later={})
     flow.run("--autonomous", exits=3)
     assert "can't be parked" in flow.refused("park")
+    flow.swarm("set", "--depth", "comprehensive")
     assert "swarm approve ship" in flow.swarm("approve", exits=2).stderr
     flow.run(exits=3)
     assert not flow.calls()

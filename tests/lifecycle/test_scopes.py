@@ -45,6 +45,6 @@ def test_an_unattended_run_stops_only_before_deploying(flow, scope, project):
         if shipped().stages[slug].deploys:
             flow.swarm("run", INTENT, "--scope", scope, "--autonomous", exits=3)
             assert flow.status()["waiting"] == [f"deploy:{slug}"] and not flow.calls(stage=slug)
-            flow.swarm("approve", slug)
+            flow.swarm("approve")
     flow.swarm("run", INTENT, "--scope", scope, "--autonomous")
     assert_went_through(flow, scope, project)

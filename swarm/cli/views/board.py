@@ -7,7 +7,6 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from swarm.cli import account
-from swarm.cli.views import findings
 from swarm.cli.views.timeline import busy_seconds
 from swarm.dispatcher import control
 from swarm.dispatcher.session import Session
@@ -103,8 +102,8 @@ class Board:
 def _recorded(session: Session, live: bool) -> dict[str, Row]:
     at = session.at
     units = unit_states(at, live)
-    rows = {at.name(step): _row(at, step, units) for step in findings.in_plan_order(at)}
-    for decision in findings.decisions(session):
+    rows = {at.name(step): _row(at, step, units) for step in account.in_plan_order(at)}
+    for decision in account.decisions(session):
         row = rows.get(decision.name, Row(decision.name, "", source=decision.source))
         rows[decision.name] = replace(row, state=decision.kind, text=decision.text, subject=decision.steps)
     return rows

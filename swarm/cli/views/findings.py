@@ -1,31 +1,17 @@
 """What a person wants to know of a run, sorted under the headings that the summaries and the live view share."""
 
-import shlex
 from collections import defaultdict
 from dataclasses import dataclass
 
 from swarm.cli import account
-from swarm.dispatcher.session import Session
-from swarm.engine.asks import open_asks
 from swarm.engine.assignments import own_checks
 from swarm.engine.graph import PLAN_SCOPE
 from swarm.engine.position import Position
 from swarm.engine.state import Spend, Step
 from swarm.engine.status import unit_states
 from swarm.engine.totals import Total
-from swarm.text import counted
 
 _APPROVERS = {"person": "approved by a person", "relayed": "approval relayed", "policy": "approved by policy"}
-
-
-@dataclass(frozen=True)
-class Decision:
-    name: str
-    kind: str
-    text: str
-    commands: tuple[str, ...] = ()
-    source: str | None = None  # the unit or stage that it is about
-    steps: tuple[Step, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -33,33 +19,6 @@ class Finished:
     name: str
     step: Step
     proof: tuple[str, ...]  # what it passed besides the project's checks; commands are in backticks
-
-
-def decisions(session: Session) -> list[Decision]:
-    at, run = session.at, session.run
-
-    def command(*words: str) -> str:
-        return shlex.join(("swarm", *words, "--run", run.id) if run.single else ("swarm", *words))
-
-    found = [Decision("The run", "stopped", text) for text in (run.halted, run.problem) if text]
-    if run.parked is not None:
-        found.append(Decision("The run", "parked", run.parked, (command("resume"),)))
-    for ask in open_asks(at, session.documents()):
-        step = at.find(ask.stage or "", ask.unit or "")
-        answer = command("answer", ask.id, ask.default)
-        found.append(Decision(ask.id, "question", account.ask_text(ask), (answer,), at.name(step) if step else None))
-    for gate in at.gates:
-        name = at.name(gate)
-        choices = [command("approve", name), command("reject", name, "-m", "CHANGES")]
-        if gate.held and gate.held.hold == "opened":
-            choices = [command("open", name, "--done")]
-        kind = "held" if gate.held else "gate"
-        found.append(Decision(name, kind, account.gate_text(session, gate), (*choices,), name, gate.steps))
-    for step in in_plan_order(at):
-        if step.state == "failed":
-            name, text = at.name(step), f"After {counted(step.attempts, 'attempt')}: {step.reason}"
-            found.append(Decision(name, "failed", text, (command("retry", name, "-m", "ADVICE"),), name))
-    return found
 
 
 def finished(at: Position) -> list[Finished]:
@@ -74,13 +33,8 @@ def finished(at: Position) -> list[Finished]:
             *(["reopened since"] if step.state != "done" else []),
         )
 
-    steps = (step for step in in_plan_order(at) if step.commits or step.state == "done")
+    steps = (step for step in account.in_plan_order(at) if step.commits or step.state == "done")
     return [Finished(at.name(step), step, proof(step)) for step in steps]
-
-
-def in_plan_order(at: Position) -> list[Step]:
-    order = {name: index for index, name in enumerate(at.route.units)}
-    return [step for steps in at.steps.values() for step in sorted(steps, key=lambda s: order.get(s.unit, 0))]
 
 
 def left_over(at: Position, live: bool) -> dict[str, list[str]]:

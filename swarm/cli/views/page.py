@@ -42,7 +42,7 @@ def html(session: Session) -> str:
         units=units,
         counts=Counter(units.values()),
         stages=stage_states(at) if session.has_record else {},
-        decisions=findings.decisions(session),
+        decisions=account.decisions(session),
         finished=findings.finished(at),
         left_over=findings.left_over(at, live),
         notes=findings.notes(at),

@@ -30,7 +30,7 @@ def _paragraphs(session: Session, live: bool) -> Iterator[str]:
     facts += [f"- Branch: {code(run.branch)}, {prose(account.proof_line(at), 1000)}"] * (run.tip != run.base)
     yield "\n".join((*facts, f"- Spent: {account.cost_line(at)}"))
 
-    waiting = [_decision(decision) for decision in findings.decisions(session)]
+    waiting = [_decision(decision) for decision in account.decisions(session)]
     yield from _section("Needs a decision", waiting, ROOM_FOR_DECISIONS, between="\n\n")
     done = findings.finished(at)
     width = max(60, min(400, ROOM_FOR_LANDED // (len(done) or 1) - 80))
@@ -59,7 +59,7 @@ def _section(heading: str, items: list[str], room: int = ROOM_FOR_OTHERS, betwee
         yield f"And {len(items) - fitting} more, which `swarm summary --html` shows."
 
 
-def _decision(decision: findings.Decision) -> str:
+def _decision(decision: account.Decision) -> str:
     first, _, rest = decision.text.strip().partition("\n")
     text = block(f"{one_line(first, 500)}\n{tail(rest, 1200)}")
     choices = " or ".join(code(command, 1000) for command in decision.commands)

@@ -6,7 +6,7 @@ from swarm.engine.position import Position, Refusal
 from swarm.engine.reports import Advanced, Advancing, Bounced, Evidence, Merged, Verified
 from swarm.engine.state import Event, Step
 from swarm.engine.transitions.moves import charged, ended, has_attempt_left, held, to_lead
-from swarm.text import tail
+from swarm.text import abridged
 
 _FIX_OR_EXPLAIN = "Make the tests pass as they were. If they are wrong, keep your edits and say why in your summary."
 
@@ -58,7 +58,7 @@ def _reverted(at: Position, step: Step) -> list[Event]:
 def bounced(at: Position, report: Bounced, evidence: Evidence) -> list[Event]:
     step = _queued(at, report.stage, report.unit)
     if step.reverting:
-        remarks = (*step.remarks, f"It could not be reverted: {tail(report.output, 1500)}")
+        remarks = (*step.remarks, f"It could not be reverted: {abridged(report.output, 1500)}")
         return [Event("kept", remarks[-1], replace(step, state="done", reverting=False, work="", remarks=remarks))]
     if report.cause == "conflict":
         if step.conflicts >= at.run.conflicts:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from swarm.engine.position import Position
 from swarm.engine.state import Event, Hold, Role, Step
 from swarm.engine.units import Unit
-from swarm.text import tail
+from swarm.text import abridged
 
 FEEDBACK_BYTES = 6000
 
@@ -27,7 +27,7 @@ def to_lead(step: Step, feedback: str) -> Step:
         reviewed=False,
         approved=None,
         reverting=False,
-        feedback=tail(feedback, FEEDBACK_BYTES),
+        feedback=abridged(feedback, FEEDBACK_BYTES),
     )
 
 
@@ -61,7 +61,7 @@ def ended(step: Step, reason: str, *, skipped: bool = False) -> Step:
     return replace(
         step,
         state="skipped" if skipped else "failed",
-        reason=tail(reason, FEEDBACK_BYTES),
+        reason=abridged(reason, FEEDBACK_BYTES),
         leases={},
         hold=None,
         delegated=None,

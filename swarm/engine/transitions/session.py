@@ -14,6 +14,7 @@ def began(at: Position, report: Began, evidence: Evidence) -> list[Event]:
         conducted=report.conducted,
         attempts=report.attempts,
         conflicts=report.conflicts,
+        jobs=report.jobs,
         options=report.options,
         proof=report.proof,
         halted="",

@@ -16,7 +16,7 @@ from swarm.engine.transitions.moves import (
     toward_landing,
     with_units,
 )
-from swarm.text import tail
+from swarm.text import abridged, tail
 
 MOST_QUESTIONS = 20  # per step, so that asking can't stand in for working
 MOB_ROUNDS = 2
@@ -124,7 +124,7 @@ def _new_questions(step: Step, report: Finished) -> Step | None:
 
 
 def _failure(at: Position, step: Step, cause: str) -> Event:
-    return charged(at, replace(step, feedback=tail(cause, FEEDBACK_BYTES)), cause)
+    return charged(at, replace(step, feedback=abridged(cause, FEEDBACK_BYTES)), cause)
 
 
 def _judged(at: Position, step: Step, agent: str, report: Finished, evidence: Evidence) -> list[Event]:

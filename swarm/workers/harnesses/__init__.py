@@ -70,7 +70,7 @@ def withheld_keys(name: str, settings: Harness) -> list[str]:
 def who_pays(name: str, settings: Harness) -> str:
     adapter = adapter_for(name, settings)
     if adapter is Command:
-        return f"whatever {name} is set up to use; it is given the model keys in your environment"
+        return f"whoever {name} is set up to charge, if anyone; it can read your model keys"
     if withheld := withheld_keys(name, settings):
         return f'your {adapter.program} login; {", ".join(withheld)} is withheld unless you set billing = "api-key"'
     wanted = adapter.wanted_variables(settings.model)

@@ -1,0 +1,1 @@
+"""Benchmarks. Each figure is a ratio to a baseline or a bound taken in the same run, with scripted agents."""
