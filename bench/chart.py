@@ -8,7 +8,7 @@ LEFT, TARGET, ROW = 330, 300, 22
 def chart(figures):
     height = ROW * (len(figures) + 2)
     parts = [
-        f'<rect width="100%" height="100%" fill="white"/>',
+        '<rect width="100%" height="100%" fill="white"/>',
         f'<text x="{LEFT + TARGET}" y="15" text-anchor="middle">target</text>',
     ]
     for row, figure in enumerate(figures, 1):

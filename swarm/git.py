@@ -59,7 +59,7 @@ class Git:
         argv = ["git", *(part for setting in self.settings for part in ("-c", setting)), *args]
         try:
             # In a session of its own, so that Ctrl-C never cuts a git command in half.
-            return subprocess.run(
+            done = subprocess.run(
                 argv,
                 cwd=self.cwd,
                 env={**_environment(), **self.env},
@@ -74,6 +74,9 @@ class Git:
             raise BadInput(f"Can't run git: {error}.", "swarm needs git 2.38 or newer on PATH.") from None
         except subprocess.TimeoutExpired:
             raise GitError(f"git {args[0]} did not finish within {DEADLINE // 60} minutes.") from None
+        if done.returncode < 0:  # which no caller may take for an answer
+            raise GitError(f"git {args[0]} was killed by signal {-done.returncode}.", "Run the command again.")
+        return done
 
     def raw(self, *args: str, stdin: bytes = b"") -> bytes:
         done = self.attempt(*args, stdin=stdin)

@@ -68,7 +68,7 @@ def perform(
     if attempted.work and lease.step.turn == "lead" and report.outcome != "interrupted":
         source = inspect_work(session.repo.git, attempted.work, secrets)
     if report.outcome != "completed":
-        return Result(attempted, report, source)
+        return Result(attempted, report, replace(source, remarks=attempted.remarks))
     found = evidence.of_turn(session, lease.at, lease.step, lease.directive.agent)
     faults = (*found.faults, *(source.faults if lease.directive.workspace_writes else ()))
     remarks += [*found.remarks, *attempted.remarks]

@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from swarm.dispatcher.jobs import HOOK, SETUP, Attempt, Attempted, Check, Checked, Furnishing, Start
-from swarm.dispatcher.oversight import changes_since, survey
+from swarm.dispatcher.oversight import Overseer
 from swarm.dispatcher.pool import Pool
 from swarm.dispatcher.slot import Slot
 from swarm.dispatcher.workbench import Opening, Workbench
@@ -24,6 +24,7 @@ class LocalSite:
     def __init__(self, pool: Pool, furnishing: Furnishing) -> None:
         self.pool = pool
         self.furnishing = furnishing
+        self.overseer = Overseer(pool.repo)
 
     def attempt(self, job: Attempt, handle: Handle, log: Path, on_progress: Callable[[Progress], None]) -> Attempted:
         with self.pool.take("work", prefer=job.start.slot, ref=job.start.ref) as slot:
@@ -36,19 +37,13 @@ class LocalSite:
                 result = CallResult("stopped", 0) if handle.stopped else CallResult("unusable", 0, failure)
                 return Attempted(slot.name, result, called=False)
             called = not (job.merge_only and slot.state.owner.stale_locks and not opening.conflicts)
-            before = {} if self.furnishing.sandbox else survey(self.pool.repo)
+            before = {} if self.furnishing.sandbox else self.overseer.look()
             result = self._call(job, bench, opening, on_progress) if called else CallResult("finished", 0)
-            remarks = changes_since(before, self.pool.repo) if before else ()
+            remarks = self.overseer.changes_since(before) if before else ()
             bench.relock()
             documents = self._collect(slot, job.outputs)
             work = slot.snapshot()
             slot.release(work)
-            if remarks and (
-                result.ending != "finished" or not (documents or slot.repository.changes(f"{work}^", work))
-            ):
-                result = replace(
-                    result, detail="\n".join((result.detail, *remarks)).strip()
-                )  # a failure shows only this
             return Attempted(slot.name, result, work, documents, called, remarks)
 
     def _call(
@@ -93,7 +88,7 @@ class LocalSite:
             return Checked(tuple(passed), failed)
 
     def warm(self, start: Start, handle: Handle, log: Path) -> None:
-        with self.pool.take("work", prefer=start.slot) as slot:
+        with self.pool.take(start.slot.partition("-")[0] or "work", prefer=start.slot) as slot:
             Workbench(slot, self.furnishing, handle, log).check_out(start.tip, start.setup)
             slot.release()
 

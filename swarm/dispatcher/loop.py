@@ -123,18 +123,25 @@ class Dispatcher:
                 self._ready()
 
         self.tasks.start(base, lambda: milestones.check_base(session, at, self.checker, base), finish)
-        first = [step for slug in at.steps for step in at.open_steps(slug)] if not at.run.conducted else []
-        for number, step in enumerate(first[: self.crew.jobs], 1):
-            setup = at.run.proof.setup if at.route.stages[step.stage].writes_source else None
-            self._warm(Start("", at.run.tip, setup=setup, slot=f"work-{number}"))
+        self._warm_slots()
 
-    def _warm(self, start: Start) -> None:
-        """While the base is checked. It takes the place of a worker until its slot is free again."""
+    def _warm_slots(self) -> None:
+        """While the base is checked, get ready the slots that the first steps and their checks will need."""
+        at, setup = self.session.at, self.session.run.proof.setup
+        first = [] if at.run.conducted else [step for slug in at.steps for step in at.open_steps(slug)]
+        sources = [at.route.stages[step.stage].writes_source for step in first[: self.crew.jobs]]
+        for number, writes in enumerate(sources, 1):
+            self._warm(self.crew, Start("", at.run.tip, setup=setup if writes else None, slot=f"work-{number}"))
+        # Without a set-up a check slot is quickly made, and often never needed.
+        for number in range(2, min(sum(sources), self.session.config.check_jobs) + 1) if setup else ():
+            self._warm(self.queue, Start("", at.run.tip, setup=setup, slot=f"check-{number}"))
+
+    def _warm(self, user: Crew | LandingQueue, start: Start) -> None:
         handle, log = Handle(), self.session.log_of("setup")
-        self.crew.warming += 1
+        user.warming += 1
 
         def finish(_: None) -> None:
-            self.crew.warming -= 1
+            user.warming -= 1
 
         self.tasks.start(handle, lambda: self.site.warm(start, handle, log), finish)
 

@@ -1,12 +1,14 @@
 """Without a sandbox, notices what changes outside a worktree. Nothing is undone: the user may have done it."""
 
 import os
+import time
 from contextlib import suppress
 from pathlib import Path
 
 from swarm.git import Repo
 from swarm.text import one_line
 
+FRESH_SECONDS = 1
 Survey = dict[str, object]  # by the name under which a change is reported
 
 
@@ -27,11 +29,27 @@ def survey(repo: Repo) -> Survey:
     }
 
 
-def changes_since(before: Survey, repo: Repo) -> tuple[str, ...]:
-    after = survey(repo)
-    changed = [name for name in before | after if before.get(name) != after.get(name)]
-    listed = one_line(", ".join(changed), 300)
-    return (f"Changed while this agent ran without a sandbox, and not undone: {listed}.",) if changed else ()
+class Overseer:
+    """A survey scans the whole checkout, so the one that ends an attempt also serves the one that starts next."""
+
+    def __init__(self, repo: Repo) -> None:
+        self.repo = repo
+        self._latest: tuple[float, Survey] = (-FRESH_SECONDS, {})
+
+    def look(self) -> Survey:
+        taken, found = self._latest
+        return found if time.monotonic() - taken < FRESH_SECONDS else self._look_again()
+
+    def changes_since(self, before: Survey) -> tuple[str, ...]:
+        after = self._look_again()
+        changed = [name for name in before | after if before.get(name) != after.get(name)]
+        listed = one_line(", ".join(changed), 300)
+        return (f"Changed while this agent ran without a sandbox, and not undone: {listed}.",) if changed else ()
+
+    def _look_again(self) -> Survey:
+        found = survey(self.repo)
+        self._latest = time.monotonic(), found
+        return found
 
 
 def _stamp(path: Path) -> tuple[int, int]:

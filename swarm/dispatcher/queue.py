@@ -52,6 +52,11 @@ class LandingQueue:
         self.tasks = tasks
         self.entries: list[Entry] = []
         self.trials: set[Trial] = set()  # those that hold a check slot
+        self.warming = 0  # check slots that are being got ready
+
+    @property
+    def _free(self) -> int:
+        return self.session.config.check_jobs - len(self.trials) - self.warming
 
     async def advance(self) -> None:
         """Do all that can be done without waiting for a check."""
@@ -131,7 +136,7 @@ class LandingQueue:
         if not (head.failure and head.trial):
             return False
         if not head.trial.rerun:
-            if len(self.trials) < self.session.config.check_jobs:
+            if self._free > 0:
                 self._start(Trial([head], rerun=True))
             return False
         self.tasks.require_room()
@@ -142,8 +147,8 @@ class LandingQueue:
         return True
 
     def _start_trials(self) -> None:
-        while (free := self.session.config.check_jobs - len(self.trials)) > 0 and (waiting := list(self._waiting())):
-            size = min(math.ceil(len(waiting) / free), waiting[0].group_size)
+        while self._free > 0 and (waiting := list(self._waiting())):
+            size = min(math.ceil(len(waiting) / self._free), waiting[0].group_size)
             self._start(Trial(waiting[:size]))
 
     def _waiting(self) -> Iterator[Entry]:

@@ -45,6 +45,7 @@ class SlotState(Model):
     stamp: str = ""  # of the index and HEAD, as swarm left them
     busy: bool = False  # still set when the slot is next taken, if its last user crashed
     owner: Owner | None = None
+    left_as: str = ""  # the snapshot of what is in the tree, if that is known
     modules: dict[str, str] = {}  # each submodule's commit, outer ones first
     setup: str = ""
     set_up_for: tuple[str, ...] = ()  # commits whose manifests the dependencies may reflect
@@ -157,7 +158,7 @@ class Slot:
             if "filter" not in error.message:
                 raise
             raise BadInput(f"A git filter fails in swarm's worktrees: {error}", _FILTER_HINT) from None
-        if not fresh and self.name.startswith("work"):
+        if not fresh and self.name.startswith("work") and self._ignores_otherwise(commit):
             # A kept folder that only the last unit's .gitignore hid would pass for the next unit's work.
             self.worktree.remove_unignored(but=self._kept("", ()))
         listed = os.path.lexists(self.tree / ".gitmodules")
@@ -175,7 +176,13 @@ class Slot:
         for folder in self.state.made_folders:
             with suppress(FileExistsError, NotADirectoryError):
                 inside(self.tree, folder).mkdir(parents=True, exist_ok=True)
-        self.note(stamp=self.worktree.stamp, modules=commits)
+        self.note(stamp=self.worktree.stamp, modules=commits, left_as="")
+
+    def _ignores_otherwise(self, commit: str) -> bool:
+        if not self.state.left_as:
+            return True
+        done = self.git.attempt("diff-tree", "-r", "--name-only", self.state.left_as, commit)
+        return bool(done.returncode) or b".gitignore" in done.stdout
 
     def _disarm(self, keep: Collection[str]) -> None:
         """Take away whatever would outlast a checkout and a clean."""
@@ -256,7 +263,7 @@ class Slot:
 
     def release(self, work: str = "") -> None:
         reflected = (*self.state.set_up_for, work) if self.state.setup and work else self.state.set_up_for
-        self.note(busy=False, owner=None, set_up_for=reflected)
+        self.note(busy=False, owner=None, set_up_for=reflected, left_as=work)
 
     @property
     def stranded(self) -> bool:

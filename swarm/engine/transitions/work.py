@@ -78,7 +78,7 @@ def finished(at: Position, report: Finished, evidence: Evidence) -> list[Event]:
     if report.outcome == "interrupted" or not at.find(*step.key):
         return [Event("interrupted", report.text, step)]
     if report.outcome == "failed":
-        return [_failure(at, step, report.text)]
+        return [_failure(at, step, report.text, *evidence.remarks)]
     return _judged(at, step, report.agent, report, evidence)
 
 
@@ -123,7 +123,8 @@ def _new_questions(step: Step, report: Finished) -> Step | None:
     return replace(step, questions=(*step.questions, *new[:room])) if new and room and step.turn == "lead" else None
 
 
-def _failure(at: Position, step: Step, cause: str) -> Event:
+def _failure(at: Position, step: Step, *causes: str) -> Event:
+    cause = "\n".join(causes)
     return charged(at, replace(step, feedback=abridged(cause, FEEDBACK_BYTES)), cause)
 
 
@@ -134,7 +135,7 @@ def _judged(at: Position, step: Step, agent: str, report: Finished, evidence: Ev
         return [Event("asked", asking.questions[-1].question, asking)]
     if faults:
         said = [f"The agent said: {tail(report.text, 1500)}"] if report.text else []
-        return [_failure(at, step, "\n".join((*faults[:30], *said)))]
+        return [_failure(at, step, *faults[:30], *said, *evidence.remarks)]
     step = asking or step
     if report.outcome == "skipped" and step.turn == "lead":
         return [Event("skipped", report.text, ended(step, report.text, skipped=True))]
