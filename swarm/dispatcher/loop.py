@@ -4,6 +4,7 @@ import os
 import signal
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -97,12 +98,21 @@ class Dispatcher:
         while tasks.handles:
             await tasks.changed(within=TICK)
         try:
-            if tasks.error:  # a task that broke off has left its work in its slot
-                await blocking(self.site.recover)
-            halted = str(tasks.error) if isinstance(tasks.error, Halt) else self.crew.halted or self.crew.withheld
-            self._tick(ended=True, halted="" if self.interrupted or self.session.at.done else halted)
+            await self._end()
         except (SwarmError, OSError) as error:
             tasks.error = tasks.error or error
+
+    async def _end(self) -> None:
+        tasks = self.tasks
+        if tasks.error:
+            with suppress(SwarmError, OSError):  # a task that broke off has left its work in its slot
+                await blocking(self.site.recover)
+            try:
+                tasks.require_room()
+            except Halt as full:  # the cause of whatever broke
+                tasks.error = full
+        halted = str(tasks.error) if isinstance(tasks.error, Halt) else self.crew.halted or self.crew.withheld
+        self._tick(ended=True, halted="" if self.interrupted or self.session.at.done else halted)
 
     async def _begin(self) -> None:
         session = self.session

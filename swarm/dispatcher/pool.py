@@ -81,6 +81,10 @@ class Pool:
 
     def recover(self, run: str) -> None:
         for slot in self.slots():
+            if slot.reload().busy and not slot.state.owner:  # a check or a set-up may have outlived its worker
+                with slot.locked() as ours:
+                    if ours and not slot.state.owner:
+                        slot.salvage()
             # A worker's rescue, or another run, may be saving it at this moment.
             while (owner := slot.reload().owner) and owner.run == run and not owner.held:
                 with slot.locked() as ours:

@@ -45,6 +45,12 @@ class Scene:
         path = self.project.box / "tokens"
         return set(path.read_text().split()) if path.exists() else set()
 
+    def calls(self):
+        return len(list((self.project.box / "briefs").iterdir()))
+
+    def outlast(self, processes):
+        eventually(lambda: not set(processes) & set(self.project.processes()), "stray processes to end")
+
     def hold_promises(self):
         project = self.project
         assert project.users_things() == self.untouched, "the user's checkout changed"
@@ -61,7 +67,7 @@ class Scene:
     def finish(self):
         project = self.project
         project.swarm("run", self.plan)
-        eventually(lambda: not project.processes(), "stray processes to end")
+        self.outlast(project.processes())
         self.hold_promises()
         assert self.tokens() <= project.landed_files(), f"work was lost: {self.tokens() - project.landed_files()}"
         assert project.landed("settings.sh").split() == ["LIMIT=1", "left=1", "right=1"]
@@ -108,7 +114,9 @@ def at_random(kills, seed):
     chance, done = random.Random(seed), Counter()
     while done.total() < kills:
         with scene_of(LARGE) as scene:
+            orphans = []
             for _ in range(min(8, kills - done.total())):
+                calls = scene.calls()
                 run, target = scene.project.start("run", scene.plan), chance.choice(TARGETS)
                 _wait_for_first_child(run)
                 time.sleep(chance.uniform(0, 0.7))
@@ -119,9 +127,13 @@ def at_random(kills, seed):
                 time.sleep(chance.uniform(0, 0.2) * (target in ("worker", "git")))
                 run.kill()
                 run.wait()
-                # Half of the time the next dispatcher starts while the last one's workers are still ending.
-                if target in ("dispatcher", "git") and chance.random() < 0.5:
-                    eventually(lambda: not scene.project.processes(), "stray processes to end")
+                if scene.calls() > calls:  # it had resumed, so what earlier kills left must be gone
+                    scene.outlast(orphans)
+                    orphans = []
+                # Only a resume can end what outlived its worker. Living workers end their own, given a moment.
+                if not orphans and target in ("dispatcher", "git") and chance.random() < 0.5:
+                    scene.outlast(scene.project.processes())
+                orphans += scene.project.processes()
                 scene.hold_promises()
             scene.finish()
     return dict(done)
