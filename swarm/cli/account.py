@@ -15,6 +15,7 @@ from swarm.engine.graph import PLAN_SCOPE
 from swarm.engine.position import Gate, Position
 from swarm.engine.state import Step
 from swarm.engine.status import has_failed, has_work, run_state, stage_states, unit_states
+from swarm.engine.status import proof_line as proof_line
 from swarm.engine.totals import Total
 from swarm.text import counted, duration, one_line, tail
 
@@ -45,16 +46,6 @@ def headline(at: Position, state: str) -> str:
     return f"{at.run.id}: {state} ({', '.join(parts)})"
 
 
-def proof_line(at: Position) -> str:
-    proof = at.run.proof
-    own = sum(bool(unit.check) for unit in at.state.units)
-    binding = [f"`{check}`" for check in proof.checks if check not in proof.excused or at.done]
-    checks = ", ".join((*binding, *([f"the own checks of {counted(own, 'unit')}"] if own else [])))
-    if proof.optional or not checks:
-        return "unverified: " + (f"only {checks} ran" if checks else "no check has passed on it")
-    return f"checked by {checks}"
-
-
 def cost_line(at: Position) -> str:
     total = Total().plus(call for step in at.state.steps.values() for call in step.calls)
     tokens = f", {total.tokens:,} tokens" if total.uncounted < total.calls else ""
@@ -79,12 +70,12 @@ def gate_text(session: Session, gate: Gate) -> str:
     shown = with_details(session, present_gate(session.at, Facts(documents=session.documents()), gate))
     revised = any(step.seen for step in gate.steps)
     lines = [f"{path}{' (changed)' * (revised and path in shown.changed)}" for path in shown.documents]
-    name = shlex.quote(session.at.name(gate))
     if shown.source_files:
-        lines.append(f"Source: {one_line(', '.join(shown.source_files), 300)} (swarm diff {name})")
+        lines.append(f"Source: {one_line(', '.join(shown.source_files), 300)}")
     lines += [shown.diff.rstrip()] * bool(shown.diff)
     lines += [f"Learning {number}: {text}" for number, text in enumerate(shown.learnings, 1)]
-    return "\n".join((_shortened(shown.message), *(textwrap.indent(line, "  ") for line in lines)))
+    message = _shortened(shown.message) if gate.held else shown.message.replace("\n", "\n  ")
+    return "\n".join((message, *(textwrap.indent(line, "  ") for line in lines)))
 
 
 def ask_text(ask: Ask) -> str:
@@ -140,12 +131,19 @@ def _next_commands(session: Session, waiting: list[Decision], live: bool) -> lis
     return commands + [f"swarm land{which}"] * (at.done and run.tip not in (run.base, run.merged))
 
 
+def _stage_list(at: Position) -> list[str]:
+    uncounted = {"completed": " (swarm's own set-up; not counted)", "skipped": " (not part of this run; not counted)"}
+    return [
+        f"{state:<18}{slug}{'' if slug in at.steps else uncounted[state]}" for slug, state in stage_states(at).items()
+    ]
+
+
 def closing(session: Session, *, live: bool = False, in_full: bool = False) -> str:
     at, run = session.at, session.run
     units, waiting = unit_states(at, live), decisions(session)
     listed = {"skipped": "Skipped", "blocked": "Blocked by the above", "landed": "Landed"}
     sections = {
-        "Stages": [f"{state:<18}{slug}" for slug, state in stage_states(at).items()] * (in_full and session.has_record),
+        "Stages": _stage_list(at) * (in_full and session.has_record),
         "Units": [f"{state:<18}{name}" for name, state in units.items()] * in_full,
         "Parked": [run.parked] if run.parked else [],
         "Stopped": [text for text in (run.halted, run.problem) if text],

@@ -157,14 +157,13 @@ def work(run_id: str | None, stage: str | None, units: tuple[str, ...], role: st
     require_person(session.repo, os.getpid())
     steps = [session.at.step(stage, unit) for unit in units or [""]] if stage else []
     if due := tuple(step.key for step in steps if step.state == "pending" and role in (None, step.turn)):
+        from swarm.cli.preview import OWN_SUBAGENTS
         from swarm.dispatcher.preflight import cast_harnesses
 
         try:
             cast_harnesses(session.config, session.graph, session.run.options.harness)
         except BadInput as error:
-            raise BadInput(
-                error.message, "Do this work with your own subagents, and report it. See `swarm next`."
-            ) from None
+            raise BadInput(error.message, f"{OWN_SUBAGENTS} `swarm next` repeats the step.") from None
         control.submit(session, Delegate(steps=due, whole=role is None))
     return _going_on(session)
 

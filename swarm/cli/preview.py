@@ -11,9 +11,15 @@ from swarm.engine.graph import PLAN_SCOPE
 from swarm.engine.position import Position
 from swarm.engine.status import unit_states
 from swarm.engine.units import by_priority
+from swarm.errors import BadInput
 from swarm.text import counted
 from swarm.workers.harnesses import who_pays
 from swarm.workers.sandbox import sandbox_kind
+
+OWN_SUBAGENTS = (
+    "swarm can't launch a harness. For the rest of this run, don't run the `command` of a dispatch-subagent or "
+    "invoke-swarm directive: do those steps with your own subagents, or yourself, and report them."
+)
 
 
 def preview(launch: Launch, config: Config, request: Request, *, in_full: bool, agents: bool = True) -> str:
@@ -45,6 +51,11 @@ def _means(at: Position, config: Config, agents: bool) -> list[tuple[str, str]]:
             used = dict.fromkeys((harness := cast_harnesses(config, at.graph, name), *other_harnesses(config)))
             rows = [("Harness", f"{harness}, {at_once}")]
             rows += [("Who pays", who_pays(one, config.harnesses.get(one, Harness()))) for one in used]
+        elif at.run.conducted:
+            try:
+                cast_harnesses(config, at.graph, name)
+            except BadInput as error:
+                rows = [("Harness", f"{error.message} {OWN_SUBAGENTS}")]
     return [*rows, ("Sandbox", "off" if config.sandbox == "off" else sandbox)]
 
 
@@ -63,7 +74,9 @@ def _work(at: Position) -> str:
     if not at.run.scope:
         return "the scope is still to be chosen"
     gates = 0 if at.run.autonomy == "autonomous" else sum(stage.gate for stage in at.route.stages.values())
-    return f"scope {at.run.scope}, {at.depth} depth: {counted(len(at.steps), 'stage')}, {counted(gates, 'gate')}"
+    return (
+        f"scope {at.run.scope}, {at.depth} depth: up to {counted(len(at.steps), 'stage')} and {counted(gates, 'gate')}"
+    )
 
 
 def _details(at: Position) -> list[str]:

@@ -41,7 +41,13 @@ def of_outputs(session: Session, at: Position, steps: Sequence[Step]) -> Evidenc
     documents = {path: present[path] for path in paths.matching(outputs, present)}
     texts = session.record.texts(documents)
     required = [path for path, artifact in outputs.items() if not artifact.optional]
-    faults = [*guards.document_faults(required, {path: a.sections for path, a in outputs.items()}, texts)]
+    headings = {path: artifact.sections for path, artifact in outputs.items()}
+    for step in steps:
+        minimal = (at.route.stages[step.stage].depth or at.depth) == "minimal"
+        for path in guards.inapplicable({p: texts[p] for p in paths.matching(paths.outputs(at, step), texts)}):
+            if minimal or step.documents.get(path) == documents[path]:  # accepted before the depth changed
+                headings.pop(path, None)
+    faults = [*guards.document_faults(required, headings, texts)]
     faults += [
         f"{path} is over {LARGEST_DOCUMENT >> 20} MB."
         for path in texts

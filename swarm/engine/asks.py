@@ -22,7 +22,11 @@ def open_asks(at: Position, documents: Mapping[str, str]) -> Iterator[Ask]:
         question = f"Which scope fits this job? Proposed: {default}.{why}\n{briefing.scope_list(at)}"
         yield Ask(id="scope", question=question, options=at.graph.intent_scopes, default=default)
     if at.autonomy_open:
-        question = "The first unit is built. Stop at each remaining gate (gated), or approve by policy (autonomous)?"
+        question = (
+            "The first unit is built. Stop at each remaining gate (gated), or go on without you (autonomous)? "
+            "Autonomous approves each stage that passes its guards, review and checks, and takes each question's "
+            "default. It still stops for failed or held work, and before a deployment."
+        )
         yield Ask(id="autonomy", question=question, options=("gated", "autonomous"), default="gated")
     for slug, steps in at.steps.items():
         if documents and not at.finished and (edited := edited_documents(steps, documents)):

@@ -46,10 +46,9 @@ def _fields(at: Position, facts: Facts, step: Step, agent: str) -> dict[str, Any
     rules = facts.rules.get(stage.phase, ())
     if isinstance(rules, str):
         raise Refusal(f"{stage.slug} can't start: {rules}")
-    unresolved = at.stance_open(step)
     leads = step.turn == "lead"
     agents = (agent, *stage.support_agents) if leads and stage.mode == "inline" else (agent,)
-    return {
+    fields = {
         "stage": stage.slug,
         "phase": stage.phase,
         "unit": step.unit or None,
@@ -61,19 +60,20 @@ def _fields(at: Position, facts: Facts, step: Step, agent: str) -> dict[str, Any
         "mode": stage.mode,
         "reviewer": stage.reviewer,
         "reviewer_max_iterations": stage.reviewer_max_iterations if stage.reviewer else None,
-        "gate": "unresolved" if unresolved else stage.gate,
+        "gate": stage.gate,
         "single": run.single,
         "skippable": leads and at.may_skip(stage),
         "next_stage": next_stage(at, stage.slug),
         "stage_file": stage.file,
         "depth": stage.depth or at.depth,
         "attempt": step.failures + 1,
-        "brief": _STANCE if unresolved else briefing.brief(at, step, agent),
+        "brief": briefing.brief(at, step, agent),
         "rules_in_context": [rule.path for rule in rules],
         "rules_content": rules,
         "intent": run.intent,
         "task": unit.task if unit else "",
         "prerequisites": briefing.prerequisites(at, step),
+        "decisions": briefing.decisions(at, step),
         "feedback": briefing.feedback(at, step),
         **_documents(at, facts, step, agent),
         "inline_context_paths": paths.condensed(paths.knowledge_for(at, agents, facts.knowledge), 2000),
@@ -86,6 +86,21 @@ def _fields(at: Position, facts: Facts, step: Step, agent: str) -> dict[str, Any
         "may_change": may_change(at, step),
         "conductor_persona": at.graph.conductor_persona if facts.conductor and run.persona_due else None,
         "report": _how_to_report(at, step, agent) if facts.conductor else None,
+    }
+    return fields | _only_the_stance(at, facts) if at.stance_open(step) else fields
+
+
+def _only_the_stance(at: Position, facts: Facts) -> dict[str, Any]:
+    """Takes out all that would make the question look like the stage whose directive carries it."""
+    practices = paths.matching([f"{at.run.record}/*/team-practices.md"], facts.documents)
+    return {
+        **dict.fromkeys(("produces", "optional_produces", "consumes_absent", "sensors_applicable", "checks"), ()),
+        **dict.fromkeys(("skippable", "workspace_requires", "workspace_writes"), False),
+        "gate": "unresolved",
+        "brief": briefing.stance(at, practices),
+        "consumes": practices,
+        "required_sections": {},
+        "memory_path": None,
     }
 
 
@@ -120,12 +135,6 @@ def _documents(at: Position, facts: Facts, step: Step, agent: str) -> dict[str, 
         "memory_path": paths.memory(at, step) if writes else None,
         "record": at.run.record if facts.documents else None,
     }
-
-
-_STANCE = """\
-Don't start this stage yet. First read the rules, and the team's practices if they were written down, for a view on \
-building one thin unit end to end before all others (a walking skeleton). Report `on` or `off` if they take a side, \
-and `scope-dependent` if they don't."""
 
 
 def _how_to_report(at: Position, step: Step, agent: str) -> str:

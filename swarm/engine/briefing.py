@@ -1,17 +1,20 @@
 """The instructions in a directive. What is the same from call to call comes first, so that providers can cache it."""
 
+from collections.abc import Iterable
+
 from swarm.engine.graph import Stage
 from swarm.engine.position import Position
 from swarm.engine.route import SCOPE_STAGE
 from swarm.engine.state import Question, Step
-from swarm.text import one_line
+from swarm.text import abridged, one_line
 
 _DOCUMENTS = """\
 Write every required output. Each listed heading must appear as a `## ` heading with something under it; where it \
-doesn't apply, say why in a line, or just "None". Name the input files that you drew on. If an output is already \
-there, revise it: a person may have edited it, and their words stand.
+doesn't apply, say why in a line, or just "None". If an output is already there, revise it: a person may have edited \
+it, and their words stand.
 
-Don't stall on a question. Pick a sensible default, write the documents on it, and raise the question when you report.
+Don't stall on a question. Pick a sensible default, write the documents on it, and raise the question when you report: \
+one that is only written in a document reaches nobody.
 
 If you learn something that should bind later work on this project, add it as a bullet to the memory file. \
 A person may make it a rule."""
@@ -44,11 +47,32 @@ _MERGE = (
     "Your colleagues' contributions are among the inputs. Work in what is right, and note what you decline and why."
 )
 
+_STANCE = """\
+This is one question, not a stage: write nothing. Should the unit {unit} be built first, as a walking skeleton?
+
+- `on`: it alone goes through {stages}, with one gate at the end. The other units wait for that approval.
+- `off`: all units go through each stage together, with a gate after each stage.
+- `scope-dependent`: the scope decides, and for {scope} that means `{usual}`.
+
+Report `on` or `off` only if the rules{practices} take a side. Otherwise report `scope-dependent`."""
+
+
+def stance(at: Position, practices: list[str]) -> str:
+    return _STANCE.format(
+        unit=at.route.skeleton_unit,
+        stages=", ".join(at.route.skeleton_stages),
+        scope=at.run.scope,
+        usual="on" if at.graph.scopes[at.run.scope].skeleton else "off",
+        practices="".join(f" or {path}" for path in practices),
+    )
+
 
 def brief(at: Position, step: Step, agent: str) -> str:
     graph, stage = at.graph, at.route.stages[step.stage]
     unit = at.route.units.get(step.unit)
     parts = [f"# You are the {agent} agent", graph.agents[agent].persona, f"# Stage: {stage.name}", stage.body]
+    if step.turn == "lead" and at.may_skip(stage):
+        parts.insert(0, f"First decide whether {stage.name} applies. If not, skip it with a reason. {stage.condition}")
     if stage.slug == SCOPE_STAGE:
         parts += ["# Scopes", scope_list(at)]
     if stage.produces:
@@ -70,6 +94,12 @@ def _duties(at: Position, stage: Stage, step: Step, agent: str) -> list[str]:
     if step.turn == "support":
         return [_CARRY_ON, _DOCUMENTS] if stage.mode == "pipeline" else [_ADVISE.format(agent=agent)]
     duties = [_DOCUMENTS] if stage.produces else []
+    required = dict.fromkeys(f"{source.artifact}.md" for source in stage.consumes if source.required)
+    if required and "upstream-coverage" in stage.sensors:
+        duties.append(
+            "Somewhere in your documents, name each of these inputs that you were given, if only to say that it had "
+            f"no bearing: {', '.join(required)}."
+        )
     if stage.writes_source:
         duties += [_SOURCE, _NEW_PROJECT if at.run.new_project and stage.workspace_requires else ""]
     else:
@@ -79,8 +109,6 @@ def _duties(at: Position, stage: Stage, step: Step, agent: str) -> list[str]:
         duties.append("Before you finish, check your work as each of these would:\n" + "\n".join(views))
     elif step.support_rounds and stage.mode != "pipeline":
         duties.append(_MERGE)
-    if at.may_skip(stage):
-        duties.append(f"This stage may be skipped, with a reason, if it doesn't apply. {stage.condition}")
     return duties
 
 
@@ -89,7 +117,15 @@ def feedback(at: Position, step: Step) -> str:
     before_units = at.state.steps.get((step.stage, "")) if step.unit else None
     notes = [f"From a person: {note}" for note in (*(before_units.notes if before_units else ()), *step.notes)]
     answers = [_answer(asked) for asked in step.questions if asked.answer is not None]
-    return "\n\n".join(filter(None, (*notes, *answers, step.feedback)))
+    latest = [step.feedback]
+    if step.turn == "reviewer" and step.findings:
+        rounds = at.route.stages[step.stage].reviewer_max_iterations
+        latest = [
+            f"This is review round {step.objections + 1} of {rounds}. The work has been revised since the last review.",
+            step.findings,
+            abridged(step.feedback, 1000),
+        ]
+    return "\n\n".join(filter(None, (*notes, *answers, *latest)))
 
 
 def _answer(asked: Question) -> str:
@@ -97,6 +133,32 @@ def _answer(asked: Question) -> str:
     answer = one_line(asked.default, 120) if asked.answer == asked.default else asked.answer
     source = "Nobody was there, so assume" if asked.assumed else "Answer"
     return f"You asked: {one_line(asked.question, 160)}\n{source}: {answer}"
+
+
+def decisions(at: Position, step: Step) -> list[str]:
+    """What was settled in the stages that this step follows. Of other units, only those that it builds on count."""
+    units = {"", step.unit, *at.route.units[step.unit].depends_on} if step.unit else None
+    earlier = (other for slug in at.route.after[step.stage] for other in at.steps[slug] if other.questions)
+    return answers(other for other in earlier if units is None or other.unit in units)
+
+
+def answers(steps: Iterable[Step]) -> list[str]:
+    """A person's come first, so that they are the last to be cut."""
+    settled = [(step, asked) for step in steps for asked in step.questions if asked.answer is not None]
+    lines = [
+        f"{'Assumed, not confirmed' if asked.assumed else 'Confirmed by a person'} ({step.id}): "
+        f"{one_line(asked.question, 160)} Answer: {one_line(asked.answer or '', 300)}"
+        for step, asked in sorted(settled, key=lambda pair: pair[1].assumed)
+    ]
+    return within(2000, lines, "answers")
+
+
+def within(size: int, lines: list[str], what: str) -> list[str]:
+    """The first lines, up to `size` bytes, and a count of the rest."""
+    for index, line in enumerate(lines):
+        if (size := size - len(line.encode())) < 0:
+            return [*lines[:index], f"({len(lines) - index} more {what} are in `swarm log`.)"]
+    return lines
 
 
 def prerequisites(at: Position, step: Step) -> tuple[str, ...]:

@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Iterator
 from itertools import islice
 
-from swarm.engine import paths
+from swarm.engine import briefing, paths
 from swarm.engine.asks import open_asks
 from swarm.engine.assignments import dispatch_subagent, next_stage, report_command, run_stage, work_command
 from swarm.engine.directives import Directive, Done, Error, InvokeSwarm, Parked, PresentGate, Print
@@ -12,6 +12,7 @@ from swarm.engine.facts import Facts
 from swarm.engine.graph import Graph
 from swarm.engine.position import Gate, Position, Refusal
 from swarm.engine.state import State, Step
+from swarm.engine.status import proof_line
 from swarm.text import abridged, one_line
 
 AS_IS_AFTER = 3  # rejections
@@ -77,26 +78,63 @@ def present_gate(at: Position, facts: Facts, gate: Gate) -> PresentGate:
     stage = at.route.stages[gate.stage]
     documents = [path for step in gate.steps for path in paths.matching(paths.outputs(at, step), facts.documents)]
     seen = {path: digest for step in gate.steps for path, digest in step.seen.items()}
-    if gate.held:
-        message = f"{at.name(gate)} is held: {abridged(gate.held.reason, 4000)}"
-    elif gate.skeleton:
-        message = f"The walking skeleton, {gate.unit}, is built on {at.run.branch}. The other units wait for approval."
-    else:
-        message = f"{stage.name} is ready for approval."
+    unfinished = (at.route.stages[slug].name for slug in at.route.skeleton_stages if slug not in at.worked)
     return PresentGate(
         stage=gate.stage,
         phase=stage.phase,
         unit=gate.unit or None,
-        message=message,
+        message="\n".join(_gate_message(at, gate)),
         documents=paths.condensed(documents, 4000),
         changed=paths.condensed([path for path in documents if seen.get(path) != facts.documents[path]], 4000),
-        source_files=paths.condensed([path for step in gate.steps for path in step.files], 2000),
+        source_files=paths.condensed(list(dict.fromkeys(path for step in gate.steps for path in step.files)), 2000),
         remarks=tuple(one_line(remark, 300) for step in gate.steps for remark in step.remarks)[:8],
         memory_path=paths.memory(at, gate.steps[0]) if gate.steps else None,
         options=gate_options(gate),
-        next_stage=next_stage(at, gate.stage),
+        next_stage=(gate.skeleton and next(unfinished, None)) or next_stage(at, gate.stage),
         report=report_command(gate.stage, gate.unit, f"--result {'|'.join(gate_options(gate))} --user-input WORDS"),
     )
+
+
+def _gate_message(at: Position, gate: Gate) -> Iterator[str]:
+    to_read = f"To read the code: swarm diff {shlex.quote(at.name(gate))}"
+    if gate.held:
+        yield f"{at.name(gate)} is held: {abridged(gate.held.reason, 4000)}"
+        yield from [to_read] * bool(gate.held.work)
+        return
+    if gate.skeleton:
+        yield f"The walking skeleton, {gate.unit}, is built. This one gate covers each stage that it went through."
+        choice = "you choose whether later gates stop for you, and " * (at.run.autonomy is None)
+        yield f"Once it is approved, {choice}any other units go through the same stages."
+    else:
+        yield f"{at.route.stages[gate.stage].name} is ready for approval."
+    yield from briefing.within(2000, [line for step in gate.steps for line in _outcome(at, step)], "results")
+    yield from briefing.answers(gate.steps)
+    skips = [f"Skipped {at.name(step)}: {one_line(step.reason, 160)}" for step in _skipped_before(at, gate)]
+    yield from briefing.within(1000, skips, "skips")
+    if any(step.commits for step in gate.steps):
+        yield f"The code is on the branch {at.run.branch}, {one_line(proof_line(at), 400)}."
+        yield to_read
+
+
+def _outcome(at: Position, step: Step) -> Iterator[str]:
+    which = f" of {at.name(step)}" * bool(step.unit)
+    if step.summary:
+        yield f"Summary{which}: {one_line(step.summary, 400)}"
+    if reviewer := at.route.stages[step.stage].reviewer:
+        verdict = f"READY in round {step.objections + 1}" if step.reviewed else "not passed, but a person let it go on"
+        yield f"Review{which} by {reviewer}: {verdict}."
+
+
+def _skipped_before(at: Position, gate: Gate) -> list[Step]:
+    """The steps that were skipped in the gate's own stages, and back to the last stage that had a gate."""
+    order, found = list(at.steps), list[Step]()
+    own = at.route.skeleton_stages if gate.skeleton else (gate.stage,)
+    for slug in reversed(order[: order.index(gate.stage) + 1]):
+        steps = at.steps[slug]
+        if slug not in own and at.route.stages[slug].gate and any(step.state == "done" for step in steps):
+            break
+        found[:0] = (s for s in steps if s.state == "skipped" and (not gate.unit or s.unit in ("", gate.unit)))
+    return found
 
 
 def gate_options(gate: Gate) -> tuple[str, ...]:
@@ -119,4 +157,14 @@ def _ending(at: Position, facts: Facts) -> Iterator[Directive]:
         message = f"The work is approved and checked on {run.branch}. This merges it into your branch."
         yield Print(message=message, command=(*facts.program, "land", "--run", run.id))
     else:
-        yield Done(reason="The stage is complete." if run.single else "Every stage is complete.")
+        yield Done(reason=" ".join(_farewell(at, facts)))
+
+
+def _farewell(at: Position, facts: Facts) -> Iterator[str]:
+    run = at.run
+    yield "The stage is complete." if run.single else "Every stage is complete."
+    if run.tip != run.base:
+        yield f"The code is on the branch {run.branch}{', which has been merged' * (run.merged == run.tip)}."
+    if facts.documents:
+        yield f"The documents are in {run.record}/."
+        yield "swarm commits neither aidlc-docs/ nor any rules in .swarm/rules/: those are yours to commit."

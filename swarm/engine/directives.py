@@ -57,6 +57,7 @@ class Assignment(Model):
     intent: str
     task: str
     prerequisites: tuple[str, ...]
+    decisions: tuple[str, ...] = ()  # earlier stages' questions, with their answers
     feedback: str
 
     consumes: tuple[str, ...]

@@ -8,6 +8,13 @@ from swarm.engine.paths import matching
 _HEADING = re.compile(r" {0,3}(#{1,6})\s+(.*)")
 _FENCE = re.compile(r"\s*(`{3,}|~{3,})")
 _PLACEHOLDER = re.compile(r"(\W*(todo|tbd|tbc|fixme)\b)+\W*", re.IGNORECASE)
+_NOT_APPLICABLE = re.compile(r"not applicable: +\S.*", re.IGNORECASE)
+
+
+def inapplicable(texts: Mapping[str, str]) -> list[str]:
+    """Those of a step's documents that only say why they don't apply. If all do, that is a skip, and none counts."""
+    found = [path for path, text in texts.items() if _NOT_APPLICABLE.fullmatch(text.strip())]
+    return found if len(found) < len(texts) else []
 
 
 def document_faults(
@@ -59,8 +66,8 @@ def _plain(heading: str) -> str:
 def upstream_coverage(texts: Mapping[str, str], inputs: Sequence[str]) -> Iterator[str]:
     written = "\n".join(texts.values())
     names = dict.fromkeys(path.rpartition("/")[2].removesuffix(".md") for path in inputs)
-    if unnamed := [name for name in names if name not in written]:
-        yield f"The documents don't name their inputs {', '.join(unnamed)}."
+    if unnamed := [f"{name}.md" for name in names if name not in written]:
+        yield f"No document mentions these required inputs, so they may not have been read: {', '.join(unnamed)}."
 
 
 def no_placeholders(texts: Mapping[str, str], inputs: Sequence[str]) -> Iterator[str]:

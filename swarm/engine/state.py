@@ -69,6 +69,7 @@ class Step:
     conflicts: int = 0
     conflicted: bool = False  # a merge is all that is left to do
     objections: int = 0  # NOT-READY verdicts
+    findings: str = ""  # the last of them, for the next review
     rejections: int = 0
     warned_of_tests: bool = False
 

@@ -6,6 +6,7 @@ from swarm.engine.graph import ORCHESTRATOR
 from swarm.engine.position import Position
 from swarm.engine.route import is_chosen
 from swarm.engine.state import Step
+from swarm.text import counted
 
 
 def has_work(at: Position) -> bool:
@@ -31,6 +32,17 @@ def run_state(at: Position, live: bool) -> str:
             return "interrupted"
         return "waiting" if run.resuming is not None or any(g.stage == at.current for g in at.gates) else "running"
     return "failed" if has_failed(at) else "waiting"
+
+
+def proof_line(at: Position) -> str:
+    proof = at.run.proof
+    landed = {step.unit for step in at.state.steps.values() if step.commits}
+    own = sum(bool(unit.check) for unit in at.state.units if unit.name in landed)
+    binding = [f"`{check}`" for check in proof.checks if check not in proof.excused or at.done]
+    checks = ", ".join((*binding, *([f"the own checks of {counted(own, 'unit')}"] if own else [])))
+    if proof.optional or not checks:
+        return "unverified: " + (f"only {checks} ran" if checks else "no check has passed on it")
+    return f"checked by {checks}"
 
 
 def stage_states(at: Position) -> dict[str, str]:

@@ -24,6 +24,7 @@ def render(directive: Assignment) -> str:
         f"Unit: {directive.unit}": directive.task or ("The inputs describe it." if directive.unit else ""),
         "Existing tests that this unit may change": _bullets(directive.may_change),
         "What its prerequisites built": _bullets(directive.prerequisites),
+        "Questions settled in earlier stages": _bullets(directive.decisions),
         "Inputs": _bullets(directive.consumes),
         "Other documents, to read as needed": f"Earlier stages' are under {directive.record}/."
         * bool(directive.record),

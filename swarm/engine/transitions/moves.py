@@ -77,7 +77,7 @@ def held(step: Step, hold: Hold, reason: str, flagged: dict[str, str] | None = N
 
 def toward_landing(step: Step) -> Event:
     """The step has passed its guards and its review."""
-    step = replace(step, turn="lead", hold=None, reason="", flagged={}, feedback="")
+    step = replace(step, turn="lead", hold=None, reason="", flagged={}, feedback="", findings="")
     if not step.work:
         return Event("completed", step.summary, replace(step, state="done", delegated=None))
     suspects = {path: blob for path, blob in step.suspects.items() if step.accepted.get(f"secret:{path}") != blob}
@@ -95,7 +95,7 @@ def with_units(at: Position, units: tuple[Unit, ...] | None) -> list[Event]:
     for step in at.state.steps.values():
         if unit := named.get(step.unit):
             if step.task != unit.task_digest:
-                fresh = replace(afresh(step), task=unit.task_digest, feedback="", workspace="")
+                fresh = replace(afresh(step), task=unit.task_digest, feedback="", findings="", workspace="")
                 reopened.append(Event("reopened", "its task changed", fresh))
             elif step.state in ("failed", "held") and _terms(unit) != _terms(at.route.units.get(step.unit, unit)):
                 reopened.append(Event("reopened", "its terms changed", _on_new_terms(step)))

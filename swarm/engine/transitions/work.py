@@ -196,7 +196,7 @@ def _reviewed(at: Position, step: Step, report: Finished) -> Event:
         return toward_landing(replace(step, reviewed=True))
     findings = "\n".join(f"- {finding}" for finding in report.findings or [report.text or "(none given)"])
     findings = f"The reviewer found it NOT-READY:\n{tail(findings, 5000)}"
-    step = replace(step, objections=step.objections + 1)
+    step = replace(step, objections=step.objections + 1, findings=findings)
     if step.objections >= at.route.stages[step.stage].reviewer_max_iterations:
         return held(step, "review", findings)
     return Event("not-ready", findings, to_lead(step, findings))
