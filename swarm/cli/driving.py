@@ -63,7 +63,7 @@ def sit(session: Session, sitting: Sitting, former: str) -> str:
         with showing_progress(session, live=sitting.attended) as on_ready:
             return dispatch(session, replace(sitting, on_ready=lambda d: (sitting.on_ready(d), on_ready(d))))
     except BadInput:
-        if not any(step.calls or step.commits or step.documents for step in session.journal.state.steps.values()):
+        if {entry.name for entry in session.journal.entries() if entry.stage} <= {"carried"}:
             discard(session, former)
         raise
 

@@ -164,7 +164,11 @@ def resume(session: Session, config: Config, request: Request) -> Launch:
     if (proof.setup, proof.checks) != (run.proof.setup, run.proof.checks):
         proof = replace(proof, base_checked=False)
     began = _began(config, request, run, proof)
-    return _checked(Launch(repo, session.graph, session.journal.state, began, tuple(before), session))
+    head = repo.git.commit_of(f"refs/heads/{run.target}") if run.target else ""
+    moved = head and not run.merged and not repo.git.is_ancestor(head, run.tip)
+    notes = (f"{run.target} has moved since this run began. `swarm land` merges the two; --new starts from there.",)
+    launch = Launch(repo, session.graph, session.journal.state, began, tuple(before), session)
+    return _checked(replace(launch, notes=notes if moved else ()))
 
 
 def _known(repo: Repo, key: str) -> Session | None:

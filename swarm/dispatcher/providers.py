@@ -25,7 +25,8 @@ class Providers:
     def __init__(self, config: Config, default: str, paused: dict[str, float]) -> None:
         self.config = config
         self.default = default
-        self.doubted = dict.fromkeys(paused, 0.0)  # harnesses back from a limit, and when their one probe began
+        # Harnesses that are at a limit or just back from one, and when their one probe began.
+        self.doubted = {name: 0.0 for name, until in paused.items() if until > time.time() - config.limit_wait}
         self.instant_failures: list[Key] = []
 
     def cast(self, at: Position, step: Step, agent: str) -> Cast | None:

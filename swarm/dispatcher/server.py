@@ -54,4 +54,5 @@ async def _converse(stream: SocketStream, handler: Handler) -> None:
                 reply = {"error": error.message, "hint": error.hint, "status": error.status}
             except Exception as error:  # no caller may bring the run down
                 reply = {"error": f"The dispatcher could not do that: {error!r}", "hint": "", "status": 1}
-            await stream.send(json.dumps(reply).encode() + b"\n")
+            with anyio.move_on_after(1, shield=True):  # a caller who hears nothing would deliver the report again
+                await stream.send(json.dumps(reply).encode() + b"\n")

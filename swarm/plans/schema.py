@@ -1,8 +1,5 @@
-"""JSON Schemas for editors. `python -m swarm.plans.schema docs/schemas` writes them."""
+"""JSON Schemas for editors."""
 
-import json
-import sys
-from pathlib import Path
 from typing import Any
 
 from pydantic.json_schema import GenerateJsonSchema
@@ -35,13 +32,3 @@ def schemas() -> dict[str, dict[str, Any]]:
         | {"title": title}
         for stem, title, model in models
     }
-
-
-def write_schemas(folder: Path) -> None:
-    folder.mkdir(parents=True, exist_ok=True)
-    for stem, schema in schemas().items():
-        (folder / f"{stem}.json").write_text(json.dumps(schema, indent=2) + "\n")
-
-
-if __name__ == "__main__":
-    write_schemas(Path(sys.argv[1]))

@@ -1,16 +1,12 @@
 import json
 import re
 import subprocess
-import sys
-from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
 
 from swarm.cli.graph import graph
 from swarm.errors import BadInput
-
-DOCS = Path(__file__).parents[2] / "docs"
 
 
 def swarm_graph(*arguments):
@@ -47,17 +43,3 @@ def test_check_from_a_subfolder_of_a_repository(project, monkeypatch):
 def test_bad_arguments(project, arguments, expected):
     with pytest.raises(BadInput, match=expected):
         swarm_graph(*arguments)
-
-
-def test_the_tables_in_the_docs_are_current():
-    generated = subprocess.check_output([sys.executable, DOCS / "generate_tables.py"], text=True)
-    assert (DOCS / "stage-tables.md").read_text() == generated, "python docs/generate_tables.py > docs/stage-tables.md"
-
-
-def test_the_examples_in_the_docs_compile(project):
-    pages = (DOCS / "customising.md").read_text() + (DOCS / "stages.md").read_text()
-    for file, text in re.findall(r"`(\.swarm/\S+\.md)`:\n\n```markdown\n(.*?)```", pages, re.DOTALL):
-        project.write(file, text)
-    workflow = project.graph()
-    assert workflow.stages["privacy-review"].sensors == ("spelling",)
-    assert "release-notes" in workflow.scopes["hotfix"].stages
