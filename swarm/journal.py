@@ -2,8 +2,9 @@
 
 import sqlite3
 import time
+import weakref
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from functools import cache, reduce
 from pathlib import Path
@@ -64,11 +65,20 @@ def _connect(path: Path) -> sqlite3.Connection:
     return db
 
 
+@contextmanager
+def _explaining_errors(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except sqlite3.Error as error:
+        raise SwarmError(f"The journal {path} failed: {error}.", "Mend that, then `swarm run`.") from None
+
+
 class Journal:
     def __init__(self, path: Path) -> None:
         self.path = path
-        with self._errors():
+        with _explaining_errors(path):
             self._db = _connect(path)
+            weakref.finalize(self, self._db.close)  # at exit too, so that a reader leaves no files behind
             (version,) = self._db.execute("PRAGMA user_version").fetchone()
             if version > FORMAT:
                 self.close()
@@ -85,19 +95,18 @@ class Journal:
     def create(cls, path: Path, graph: Graph, events: Sequence[Event]) -> "Journal":
         """The file appears whole or not at all. The first event must carry the run."""
         draft = path.with_suffix(".draft")
-        db = _connect(draft)
-        db.execute("PRAGMA synchronous = OFF")
-        db.executescript(_SCHEMA)
-        db.execute("INSERT INTO graph VALUES (?)", (graph.model_dump_json(exclude_defaults=True),))
-        _append(db, 0, events)
-        db.execute("PRAGMA synchronous = NORMAL")
-        db.close()
+        with _explaining_errors(path), closing(_connect(draft)) as db:
+            db.execute("PRAGMA synchronous = OFF")
+            db.executescript(_SCHEMA)
+            db.execute("INSERT INTO graph VALUES (?)", (graph.model_dump_json(exclude_defaults=True),))
+            _append(db, 0, events)
+            db.execute("PRAGMA synchronous = NORMAL")  # so that closing it syncs it
         draft.rename(path)
         return cls(path)
 
     def write(self, decide: Callable[[State], Sequence[Event]]) -> Sequence[Event]:
         """Append the events that `decide` gives for the latest state. Other writers wait meanwhile."""
-        with self._errors(), self._transaction("BEGIN IMMEDIATE"):
+        with _explaining_errors(self.path), self._transaction("BEGIN IMMEDIATE"):
             self.refresh()
             events = decide(self.state)
             _append(self._db, self.state.sequence, events)
@@ -109,15 +118,19 @@ class Journal:
 
     def events(self, after: int = 0) -> Iterator[Event]:
         query = "SELECT name, detail, step, run, units FROM events WHERE sequence > ? ORDER BY sequence"
-        for name, detail, step, run, units in self._db.execute(query, (after,)).fetchall():
+        for name, detail, step, run, units in self._rows(query, after):
             yield Event(name, detail, _load(Step, step), _load(Run, run), _load(_Units, units))
 
     def entries(self, after: int = 0) -> list[Entry]:
         query = "SELECT sequence, at, name, detail, stage, unit FROM events WHERE sequence > ? ORDER BY sequence"
-        return [Entry(*row) for row in self._db.execute(query, (after,))]
+        return [Entry(*row) for row in self._rows(query, after)]
 
     def close(self) -> None:
         self._db.close()
+
+    def _rows(self, query: str, after: int) -> list[Any]:
+        with _explaining_errors(self.path):
+            return self._db.execute(query, (after,)).fetchall()
 
     @contextmanager
     def _transaction(self, begin: str) -> Iterator[None]:
@@ -125,22 +138,15 @@ class Journal:
         with self._db:
             yield
 
-    @contextmanager
-    def _errors(self) -> Iterator[None]:
-        try:
-            yield
-        except sqlite3.Error as error:
-            raise SwarmError(f"The journal {self.path} failed: {error}.", "Mend that, then `swarm run`.") from None
-
 
 def _append(db: sqlite3.Connection, sequence: int, events: Sequence[Event]) -> None:
     for number, event in enumerate(events, sequence + 1):
-        step, run, units = _dump(Step, event.step), _dump(Run, event.run), None
+        step, run, units = _dump(Step, event.step), _dump(Run, event.run), _dump(_Units, event.units)
         stage, unit = event.step.key if event.step else (None, None)
         if step:
             db.execute("INSERT OR REPLACE INTO steps VALUES (?, ?, ?)", (stage, unit, step))
-        if event.units is not None:
-            db.execute("UPDATE plan SET units = ?", (units := _dump(_Units, event.units),))
+        if units:
+            db.execute("UPDATE plan SET units = ?", (units,))
         db.execute("UPDATE head SET sequence = ?, run = coalesce(?, run)", (number, run))
         row = (number, time.time(), event.name, event.detail, stage, unit, step, run, units)
         db.execute("INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", row)
