@@ -14,9 +14,9 @@ from pathlib import Path
 from tests.cluster.rig import Cluster, ClusterProject
 from tests.cluster.support import landings
 
-SLOTS_PER_NODE = 4
-UNITS, SLEEP = 36, 4
-FEW, MANY = 24, 144  # units that take no time; the difference between the two runs leaves the start-up out
+SLOTS_PER_NODE = 2
+UNITS, SLEEP = 12, 10  # few and slow, since all the nodes share the cores of one machine
+FEW, MANY = 12, 72  # units that take no time; the difference between the two runs leaves the start-up out
 FILES, FILE_BYTES = 1000, 2000
 SLOTS = {"work": {"cpu": 0.9}, "check": {"cpu": 0.1}}  # so that a full node still has room for checks
 WRITE = f'head -c {FILE_BYTES} /dev/urandom | tr -c a-z " " > "$SWARM_UNIT.txt"'

@@ -5,6 +5,7 @@ no slots: it stands for the user's machine, and only there do the project's repo
 """
 
 import secrets
+import socket
 import subprocess
 import sys
 import tempfile
@@ -95,6 +96,9 @@ class Node:
         give_token(self.disk / "home", cluster.token)
         # Without this file a head asks the clouds' metadata addresses where it is, even with usage reporting off.
         (self.disk / "home/ray_bootstrap_config.yaml").write_text("{}")
+        # Ray looks up its own address, and the machine's name server is outside.
+        (self.disk / "hosts").write_text(f"127.0.0.1 localhost {socket.gethostname()}\n{self.ip} node{number}\n")
+        (self.disk / "resolv.conf").write_text("nameserver 127.0.0.1\n")
         self.space = self._ray = None
 
     def boot(self):
@@ -109,6 +113,7 @@ class Node:
             ip link set lo up; ip addr add {self.ip}/24 dev eth0; ip link set eth0 up
             test -z "$(ip route show default)"
             mount --bind {self.disk} /mnt; mount -t tmpfs none {self.cluster.folder}; mount -t tmpfs none /dev/shm
+            mount --bind /mnt/hosts /etc/hosts; mount --bind /mnt/resolv.conf /etc/resolv.conf
             """
         )
         for path in self.cluster.hidden if self.number > 1 else ():

@@ -66,8 +66,9 @@ def _join(ray: Any, address: str) -> None:
     except Exception as error:  # of many classes, some of them gRPC's
         raise BadInput(
             f"Could not join the Ray cluster at {address}: {cause_of(error)}",
-            "Put the cluster's token in ~/.ray/auth_token, and use its versions of Ray and Python. HOST:PORT needs a"
-            " Ray node on this machine (`ray start --address HOST:PORT --num-cpus 0`); ray://HOST:PORT does not.",
+            "The cluster must run with RAY_AUTH_MODE=token. Put its token in ~/.ray/auth_token, and use its versions of"
+            " Ray and Python. HOST:PORT needs a Ray node on this machine (`ray start --address HOST:PORT --num-cpus"
+            " 0`); ray://HOST:PORT does not.",
         ) from None
     finally:
         if threading.current_thread() is threading.main_thread():
@@ -110,4 +111,4 @@ def _is_alive(ray: Any, node: dict[str, Any]) -> bool:
 def cause_of(error: BaseException) -> str:
     """Many of Ray's errors carry a remote traceback, whose last line is the cause."""
     text = str(error).strip()
-    return one_line(text.rpartition("\n")[2] if 'File "' in text else text, 300)
+    return one_line(text.rpartition("\n")[2] if "Traceback" in text else text, 300)
