@@ -5,7 +5,7 @@ import os
 import re
 import subprocess
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -47,6 +47,22 @@ def _environment() -> dict[str, str]:
     return kept | {"GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0"}
 
 
+def complaint(done: subprocess.CompletedProcess[bytes]) -> str:
+    """What a git command wrote to stderr."""
+    return done.stderr.decode(errors="replace").strip()
+
+
+def split_fields(output: bytes) -> list[str]:
+    """The output of a command that was given `-z`."""
+    return os.fsdecode(output).split("\0")[:-1]
+
+
+def remove_ref_lock(common_dir: Path, ref: str) -> None:
+    """For a ref that only the caller writes, so that its lock was left by a git that was killed."""
+    with suppress(FileNotFoundError, NotADirectoryError):  # with reftable, `refs/heads` is a file
+        (common_dir / f"{ref}.lock").unlink()
+
+
 @dataclass(frozen=True)
 class Git:
     """Runs git in one folder."""
@@ -81,7 +97,7 @@ class Git:
     def raw(self, *args: str, stdin: bytes = b"") -> bytes:
         done = self.attempt(*args, stdin=stdin)
         if done.returncode:
-            cause = done.stderr.decode(errors="replace").strip() or f"exit status {done.returncode}"
+            cause = complaint(done) or f"exit status {done.returncode}"
             raise GitError(f"git {args[0]} failed: {cause}")
         return done.stdout
 
@@ -89,14 +105,13 @@ class Git:
         return os.fsdecode(self.raw(*args, stdin=stdin)).removesuffix("\n")
 
     def fields(self, *args: str, stdin: bytes = b"") -> list[str]:
-        """The output of a command that was given `-z`."""
-        return os.fsdecode(self.raw(*args, stdin=stdin)).split("\0")[:-1]
+        return split_fields(self.raw(*args, stdin=stdin))
 
     def optional(self, *args: str) -> str:
         """The output of a query for which exit status 1 means "there is none"."""
         done = self.attempt(*args)
         if done.returncode not in (0, 1):
-            raise GitError(f"git {args[0]} failed: {done.stderr.decode(errors='replace').strip()}")
+            raise GitError(f"git {args[0]} failed: {complaint(done)}")
         return os.fsdecode(done.stdout).removesuffix("\n")
 
     def as_user(self) -> "Git":
@@ -105,6 +120,13 @@ class Git:
 
     def commit_of(self, revision: str) -> str:
         return self.optional("rev-parse", "-q", "--verify", "--end-of-options", f"{revision}^{{commit}}")
+
+    def tree_of(self, commit: str) -> str:
+        return self("rev-parse", f"{commit}^{{tree}}")
+
+    def commits_between(self, older: str, newer: str) -> list[str]:
+        """Oldest first, without `older` itself."""
+        return self("rev-list", "--reverse", f"{older}..{newer}").split()
 
     def is_ancestor(self, older: str, newer: str) -> bool:
         return self.attempt("merge-base", "--is-ancestor", older, newer).returncode == 0
@@ -115,26 +137,21 @@ class Git:
     def read(self, commit: str, path: str) -> bytes:
         return self.raw("cat-file", "blob", f"{commit}:{path}")
 
-    def commit(self, tree: str, parents: Iterable[str], message: str) -> str:
+    def commit(self, tree: str, parents: Iterable[str], message: str, *, signed: bool = False) -> str:
         links = [part for parent in parents for part in ("-p", parent)]
-        return self("commit-tree", "--no-gpg-sign", tree, *links, stdin=message.encode(errors="replace"))
+        signing = "-S" if signed else "--no-gpg-sign"
+        return self("commit-tree", signing, tree, *links, stdin=message.encode(errors="replace"))
 
     def merge(self, ours: str, theirs: str) -> tuple[str, list[str]]:
         """The merged tree, with markers in place, and the paths that conflict."""
-        done = self.attempt(
-            "merge-tree",
-            "--write-tree",
-            "-z",
-            "--name-only",
-            "--no-messages",
-            "--allow-unrelated-histories",
-            ours,
-            theirs,
-        )
+        options = ("--write-tree", "-z", "--name-only", "--no-messages", "--allow-unrelated-histories")
+        done = self.attempt("merge-tree", *options, ours, theirs)
         if done.returncode not in (0, 1) or not done.stdout:
-            raise GitError(f"git merge-tree failed: {done.stderr.decode(errors='replace').strip()}")
-        tree, *conflicts = os.fsdecode(done.stdout).split("\0")[:-1]
-        return tree, conflicts or ["(a renamed folder)"] * done.returncode
+            raise GitError(f"git merge-tree failed: {complaint(done)}")
+        tree, *conflicts = split_fields(done.stdout)
+        if done.returncode and not conflicts:  # git names no file when only a folder's new name is in doubt
+            return tree, ["(a renamed folder)"]
+        return tree, conflicts
 
     def changes(self, old: str, new: str) -> list["FileChange"]:
         fields = self.fields("diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", old, new)
@@ -197,11 +214,11 @@ class Repo:
             "rev-parse", "--path-format=absolute", "--show-toplevel", "--git-dir", "--git-common-dir"
         )
         paths = os.fsdecode(done.stdout).split("\n")[:-1]
-        if len(paths) > 3:
-            raise BadInput(f"The path {str(start)!r} has a line break in it.", "Rename that folder.")
         if done.returncode or len(paths) != 3:
-            require_recent_git()
-            cause = done.stderr.decode(errors="replace").strip().removeprefix("fatal: ")
+            require_recent_git()  # an old one prints the option that it doesn't know as if it were a path
+            if len(paths) > 3:
+                raise BadInput(f"The path {str(start)!r} has a line break in it.", "Rename that folder.")
+            cause = complaint(done).removeprefix("fatal: ")
             raise BadInput(f"{start} is not in a git checkout: {cause}", "Go to your project, or run `git init`.")
         return cls(*map(Path, paths))
 

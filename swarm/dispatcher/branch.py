@@ -4,7 +4,7 @@ from swarm.dispatcher.session import Session
 from swarm.engine.reports import Advanced, Advancing
 from swarm.engine.state import State
 from swarm.errors import SwarmError
-from swarm.git import Git
+from swarm.git import Git, remove_ref_lock
 
 
 def advance(git: Git, state: State) -> None:
@@ -14,20 +14,25 @@ def advance(git: Git, state: State) -> None:
             f"{run.branch} is checked out in {tree}, so it can't move.",
             "Switch that checkout to another branch (or `git switch --detach`), then `swarm run`.",
         )
-    steps = [f"update {run.ref(state.steps[one.stage, one.unit].id)} {one.commit}" for one in run.landing]
-    git.set_refs(f"update refs/heads/{run.branch} {run.landing[-1].commit} {run.tip}", *steps)
+    git.set_refs(f"update refs/heads/{run.branch} {run.landing[-1].commit} {run.tip}", *_step_updates(state))
+
+
+def _step_updates(state: State) -> list[str]:
+    """The commands that point each landing step's ref at its commit."""
+    run = state.run
+    return [f"update {run.ref(state.steps[one.stage, one.unit].id)} {one.commit}" for one in run.landing]
 
 
 def reconcile(session: Session) -> None:
     """Bring the journal and the branch back together after a crash."""
     run, git, common = session.run, session.repo.git, session.repo.common_dir
     # Only the run's dispatcher writes these refs, so their locks were left by a git that was killed.
-    for lock in (common / f"refs/heads/{run.branch}.lock", *(common / run.ref("")).glob("*.lock")):
+    remove_ref_lock(common, f"refs/heads/{run.branch}")
+    for lock in (common / run.ref("")).glob("*.lock"):
         lock.unlink(missing_ok=True)
     actual = git.commit_of(f"refs/heads/{run.branch}")
     if run.landing and actual == run.landing[-1].commit:
-        steps = session.journal.state.steps
-        git.set_refs(*(f"update {run.ref(steps[one.stage, one.unit].id)} {one.commit}" for one in run.landing))
+        git.set_refs(*_step_updates(session.journal.state))
         session.report(Advanced())
     elif run.landing:
         session.report(Advancing(landings=()))

@@ -25,21 +25,21 @@ class Delivery:
 
 def combine(repo: Repo, run: Run, head: str, target: str, *, squash: bool, title: str) -> Delivery:
     git = repo.committer
-    own = git("rev-list", "--reverse", f"{run.base}..{run.tip}").split()
+    own = git.commits_between(run.base, run.tip)
     count, stand_in = _delivered(git, run, own, head)
     if count == len(own):
         return Delivery(head, head)
-    tree = _tree(git, run.tip)
+    tree = git.tree_of(run.tip)
     if head:
         # A squashed or signed delivery left no common ancestor behind, so name what was delivered as one.
-        ours = git.commit(_tree(git, head), [head, own[count - 1]], "As delivered") if stand_in else head
+        ours = git.commit(git.tree_of(head), [head, own[count - 1]], "As delivered") if stand_in else head
         tree, conflicts = git.merge(ours, run.tip)
         if conflicts:
             raise SwarmError(
                 f"{target} has moved, and conflicts with {run.branch} in {one_line(', '.join(conflicts), 400)}.",
                 f"Nothing was changed. Resolve it by hand with `git merge {run.branch}`.",
             )
-        if tree == _tree(git, head) and (squash or not git.is_ancestor(head, run.tip)):
+        if tree == git.tree_of(head) and (squash or not git.is_ancestor(head, run.tip)):
             return Delivery(head, head)
     signs, trailer = is_set_to_sign(git), f"Swarm-Run: {run.id}\n"
     if squash:
@@ -47,7 +47,7 @@ def combine(repo: Repo, run: Run, head: str, target: str, *, squash: bool, title
         message = f"{title}\n\n{subjects}\n\n{trailer}{_TRAILER}: {run.tip}\n"
         result = _commit(git, tree, [head] if head else [], message, signs=signs)
     else:
-        if stand_in and _tree(git, stand_in) == _tree(git, own[count - 1]):
+        if stand_in and git.tree_of(stand_in) == git.tree_of(own[count - 1]):
             result = _copied(git, own[count:], [stand_in], signs=signs)
         elif signs:
             fresh = own if stand_in else own[count:]
@@ -56,12 +56,12 @@ def combine(repo: Repo, run: Run, head: str, target: str, *, squash: bool, title
             result = run.tip
         if head and not git.is_ancestor(head, result):
             result = _commit(git, tree, [head, result], f"Merge {run.branch}\n\n{trailer}", signs=signs)
-    return Delivery(head, result, len(own) - count, tree != _tree(git, run.tip))
+    return Delivery(head, result, len(own) - count, tree != git.tree_of(run.tip))
 
 
 def holds_changes(git: Git, head: str, commit: str) -> bool:
     """Whether merging the commit would change nothing."""
-    return git.merge(head, commit) == (_tree(git, head), [])
+    return git.merge(head, commit) == (git.tree_of(head), [])
 
 
 def is_set_to_sign(git: Git) -> bool:
@@ -70,10 +70,6 @@ def is_set_to_sign(git: Git) -> bool:
 
 def try_signing(git: Git) -> None:
     _commit(git, git("mktree"), [], "A trial signature\n", signs=True)
-
-
-def _tree(git: Git, commit: str) -> str:
-    return git("rev-parse", f"{commit}^{{tree}}")
 
 
 def _delivered(git: Git, run: Run, own: list[str], head: str) -> tuple[int, str]:
@@ -102,16 +98,15 @@ def _copied(git: Git, commits: list[str], parents: list[str], *, signs: bool) ->
     for commit in commits:
         message = git("log", "-1", "--no-show-signature", "--format=%B", commit).rstrip()
         message += f"\n{_TRAILER}: {commit}\n" if commit == commits[-1] else "\n"
-        parents = [_commit(git, _tree(git, commit), parents, message, signs=signs)]
+        parents = [_commit(git, git.tree_of(commit), parents, message, signs=signs)]
     return parents[0]
 
 
 def _commit(git: Git, tree: str, parents: list[str], message: str, *, signs: bool) -> str:
     if not signs:
         return git.commit(tree, parents, message)
-    links = [part for parent in parents for part in ("-p", parent)]
     try:
-        return git.as_user()("commit-tree", "-S", tree, *links, stdin=message.encode(errors="replace"))
+        return git.as_user().commit(tree, parents, message, signed=True)
     except GitError as error:
         hint = "Check user.signingkey and gpg.format, or turn signing off with `git config commit.gpgsign false`."
         raise SwarmError(f"git is set to sign commits, but can't: {error.message}", hint) from None

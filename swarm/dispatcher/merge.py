@@ -11,7 +11,7 @@ from swarm.dispatcher.repository import current_branch
 from swarm.dispatcher.session import Session
 from swarm.engine.reports import Merged
 from swarm.errors import SwarmError
-from swarm.git import Git, Repo
+from swarm.git import Git, Repo, complaint
 from swarm.text import counted, one_line
 from swarm.workers.process import Handle
 
@@ -101,5 +101,4 @@ def _fast_forward(repo: Repo, target: str, delivery: Delivery) -> None:
     options = ("--ff-only", "--no-squash", "--no-autostash", "--no-overwrite-ignore", "--quiet")
     done = Git(tree).as_user().attempt("merge", *options, delivery.result)
     if done.returncode:
-        cause = done.stderr.decode(errors="replace").strip()
-        raise SwarmError(f"git would not fast-forward {target} in {tree}:\n{cause}", hint)
+        raise SwarmError(f"git would not fast-forward {target} in {tree}:\n{complaint(done)}", hint)

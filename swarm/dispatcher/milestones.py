@@ -16,7 +16,7 @@ from swarm.workers.process import Handle
 def check_commit(
     session: Session, checker: Checker, commit: str, proof: Proof, commands: list[str], handle: Handle, since: str = ""
 ) -> Verdict:
-    tree = session.repo.git("rev-parse", f"{commit}^{{tree}}")
+    tree = session.repo.git.tree_of(commit)
     return checker.twice_if_need_be(commit, tree, proof, commands, handle, session.log_of("checks"), since)
 
 
@@ -48,7 +48,7 @@ def check_result(session: Session, at: Position, checker: Checker, handle: Handl
     if not verdict.failure:
         return Verified()
     steps = {commit: step for step in at.all_steps() for commit in step.commits}
-    history = session.repo.git("rev-list", "--reverse", f"{run.base}..{run.tip}").split()
+    history = session.repo.git.commits_between(run.base, run.tip)
     owners = {unit.name: unit for unit in at.state.units if unit.check == verdict.command}
     proved = [index for index, commit in enumerate(history) if commit in steps and steps[commit].unit in owners]
     if not proved:

@@ -1,11 +1,10 @@
 """Without a sandbox, notices what changes outside a worktree. Nothing is undone: the user may have done it."""
 
-import os
 import time
 from contextlib import suppress
 from pathlib import Path
 
-from swarm.git import Repo
+from swarm.git import Repo, split_fields
 from swarm.text import one_line
 
 FRESH_SECONDS = 1
@@ -22,10 +21,7 @@ def survey(repo: Repo) -> Survey:
         "the stash": _stamp(common / "logs/refs/stash"),
         "git's configuration": _stamp(common / "config"),
         "git's hooks": {hook.name: _stamp(hook) for hook in common.glob("hooks/*")},
-        **{
-            f"{path} in your checkout": _stamp(repo.checkout / path)
-            for path in os.fsdecode(listed.stdout).split("\0")[:-1]
-        },
+        **{f"{path} in your checkout": _stamp(repo.checkout / path) for path in split_fields(listed.stdout)},
     }
 
 

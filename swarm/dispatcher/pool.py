@@ -8,7 +8,7 @@ from pathlib import Path
 
 import platformdirs
 
-from swarm.dispatcher.slot import LOCK_REASON, Slot, tree_of
+from swarm.dispatcher.slot import LOCK_REASON, Slot, registered_tree
 from swarm.files import remove
 from swarm.git import GitError, Repo
 from swarm.text import digest
@@ -27,7 +27,7 @@ class Pool:
         """Every worktree that swarm added to this repository, wherever the repository then was."""
         for lock in sorted(self.repo.common_dir.glob("worktrees/*/locked")):
             with suppress(OSError):
-                if lock.read_bytes().strip() == LOCK_REASON.encode() and (tree := tree_of(lock.parent)):
+                if lock.read_bytes().strip() == LOCK_REASON.encode() and (tree := registered_tree(lock.parent)):
                     slot = Slot(self.repo.common_dir, tree.parent, self.repo.checkout)
                     slot.tree = tree
                     yield lock.parent, slot

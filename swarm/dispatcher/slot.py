@@ -17,7 +17,7 @@ from swarm.dispatcher.worktree import Worktree, borrowing_repository
 from swarm.engine.model import Model
 from swarm.errors import BadInput
 from swarm.files import inside, open_up, remove, write_whole
-from swarm.git import AS_SWARM, GITLINK, Git, GitError
+from swarm.git import AS_SWARM, GITLINK, Git, GitError, remove_ref_lock
 from swarm.text import digest, slug
 from swarm.workers.callers import SLOT_MARK, end_survivors
 
@@ -113,7 +113,9 @@ class Slot:
 
     @property
     def exists(self) -> bool:
-        return bool(self.state.git_dir) and tree_of(Path(self.state.git_dir)) == self.tree and _is_real(self.tree)
+        return (
+            bool(self.state.git_dir) and registered_tree(Path(self.state.git_dir)) == self.tree and _is_real(self.tree)
+        )
 
     @contextmanager
     def administering(self) -> Iterator[Git]:
@@ -223,7 +225,7 @@ class Slot:
             tree = git.merge(owner.tip, owner.earlier or owner.tip)[0]
         message = _STALE + json.dumps(owner.stale_locks) if owner.stale_locks else "Work in progress"
         work = git.commit(tree, dict.fromkeys(filter(None, parents)), message)
-        remove(self.common_dir / f"{owner.ref}.lock")  # only this slot's owner writes that ref
+        remove_ref_lock(self.common_dir, owner.ref)  # only this slot's owner writes that ref
         git("update-ref", owner.ref, work)
         return work
 
@@ -285,7 +287,7 @@ def stale_locks_of(git: Git, snapshot: str) -> list[str]:
     return list(json.loads(message.removeprefix(_STALE))) if message.startswith(_STALE) else []
 
 
-def tree_of(git_dir: Path) -> Path | None:
+def registered_tree(git_dir: Path) -> Path | None:
     """The folder for which a linked worktree's git folder is registered."""
     with suppress(OSError):
         return Path(os.path.normpath(git_dir / os.fsdecode((git_dir / "gitdir").read_bytes()).rstrip("\n"))).parent

@@ -49,7 +49,7 @@ def settings_of(source: Path) -> dict[str, str]:
 
 def save_change(inner: Git, outer: Git, commit: str, ref: str) -> str:
     """Copy what is staged in a submodule to a ref of the outer repository. Returns the commit that stands for it."""
-    tree, pristine = inner("write-tree"), inner("rev-parse", f"{commit}^{{tree}}")
+    tree, pristine = inner("write-tree"), inner.tree_of(commit)
     if tree == pristine:
         return commit
     saved = inner.commit(tree, [inner.commit(pristine, [], f"The files of {commit}")], "Work inside a submodule")

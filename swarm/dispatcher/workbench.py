@@ -12,6 +12,7 @@ from swarm.dispatcher.placed import itemised, marks, unchanged
 from swarm.dispatcher.session import CURRENT
 from swarm.dispatcher.slot import Owner, Slot, stale_locks_of
 from swarm.files import inside, remove, write_whole
+from swarm.git import split_fields
 from swarm.toolchains import DEPENDENCY_FOLDERS, is_manifest, relock_command, tree_environment
 from swarm.toolchains.environment import MAKE_VENV, PIP_REFUSAL, calls_bare_pip
 from swarm.workers.contract import Place, ShellResult
@@ -100,7 +101,7 @@ class Workbench:
             return True
         for known in set(state.set_up_for) - {content}:
             done = git.attempt("diff-tree", "-r", "-z", "--name-only", known, content)
-            changed = os.fsdecode(done.stdout).split("\0")
+            changed = split_fields(done.stdout)
             if done.returncode or any(is_manifest(path) or path in state.modules for path in changed):
                 return True
         self.slot.note(set_up_for=(content,))

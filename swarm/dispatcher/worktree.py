@@ -13,7 +13,7 @@ from pathlib import Path, PurePosixPath
 from typing import TypeVar
 
 from swarm.files import open_up, remove, write_whole
-from swarm.git import AS_SWARM, GITLINK, Git, GitError
+from swarm.git import AS_SWARM, GITLINK, Git, GitError, split_fields
 from swarm.toolchains import NEVER_COMMITTED
 
 T = TypeVar("T")
@@ -84,7 +84,7 @@ class Worktree:
         listing = ("ls-files", "-z", "--others", "--modified", "--exclude-standard", *_LITTER)
         done = self.git.attempt(*listing)
         if not (done.returncode or done.stderr):
-            return os.fsdecode(done.stdout).split("\0")[:-1]
+            return split_fields(done.stdout)
         open_up(self.root)  # git only warns of a folder that it can't read
         return self.git.fields(*listing)
 

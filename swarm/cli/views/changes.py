@@ -29,7 +29,7 @@ def patch(session: Session, name: str | None, *options: str) -> Iterator[bytes]:
         return
     steps = steps_named(session.at, name)
     landed = {commit: step for step in steps for commit in step.commits}
-    for commit in git("rev-list", "--reverse", f"{run.base}..{run.tip}").split():
+    for commit in git.commits_between(run.base, run.tip):
         if commit in landed:
             title = f"{session.at.name(landed[commit])}: landed as {commit[:10]}"
             yield from _titled(title, _lines(git, "diff-tree", *options, f"{commit}^", commit))

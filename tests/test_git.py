@@ -1,0 +1,38 @@
+"""What swarm assumes of git's versions and formats."""
+
+import os
+import shutil
+
+from swarm.git import remove_ref_lock
+
+# Before 2.31, `rev-parse` printed this option back, as it does any that it doesn't know.
+OLD_GIT = """#!/bin/sh
+case "$*" in
+  *--version) echo "git version 2.30.2" ;;
+  *--path-format*) exec {git} rev-parse --unknown-option --show-toplevel --git-dir --git-common-dir ;;
+esac
+"""
+
+
+def test_an_old_git_is_named_as_the_cause(project):
+    project.create()
+    old = project.box / "git"
+    old.write_text(OLD_GIT.format(git=shutil.which("git")))
+    old.chmod(0o755)
+    project.env["PATH"] = f"{project.box}{os.pathsep}{project.env['PATH']}"
+
+    assert "git version 2.30.2, and swarm needs git 2.38" in project.swarm("status", exits=2).stderr
+
+
+def test_a_refs_lock_is_removed_where_refs_are_files_and_not_sought_in_a_reftable(tmp_path):
+    lock = tmp_path / "files/refs/heads/swarm/run.lock"
+    lock.parent.mkdir(parents=True)
+    lock.touch()
+    stub = tmp_path / "reftable/refs/heads"
+    stub.parent.mkdir(parents=True)
+    stub.write_text("this repository uses the reftable format\n")
+
+    for common_dir in ("files", "reftable"):
+        remove_ref_lock(tmp_path / common_dir, "refs/heads/swarm/run")
+
+    assert not lock.exists() and stub.is_file()
