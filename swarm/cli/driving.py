@@ -16,9 +16,10 @@ from swarm.cli.detach import ERROR, LOCK
 from swarm.cli.preview import preview
 from swarm.cli.progress import showing_progress
 from swarm.config import Config
+from swarm.dispatcher.dispatch import AlreadyRunning, dispatch
 from swarm.dispatcher.intake import require_person
 from swarm.dispatcher.launch import Launch, Request, discard
-from swarm.dispatcher.loop import AlreadyRunning, Sitting, dispatch
+from swarm.dispatcher.loop import Sitting
 from swarm.dispatcher.notify import Notifier
 from swarm.dispatcher.preflight import outfit
 from swarm.dispatcher.session import Session, current_run

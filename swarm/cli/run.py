@@ -12,7 +12,8 @@ from swarm.cli.driving import drive, request_of, run_options
 from swarm.cli.preview import preview
 from swarm.config import load_config
 from swarm.dispatcher import launch, preflight
-from swarm.dispatcher.loop import AlreadyRunning, Sitting, dispatch
+from swarm.dispatcher.dispatch import AlreadyRunning, dispatch
+from swarm.dispatcher.loop import Sitting
 from swarm.dispatcher.notify import Notifier
 from swarm.dispatcher.session import Session
 from swarm.errors import BadInput

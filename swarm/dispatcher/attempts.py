@@ -1,53 +1,23 @@
 """One attempt, from its directive to its report: the job that goes out, and the evidence that comes back."""
 
-import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 from swarm.dispatcher import evidence
+from swarm.dispatcher.answers import report_of
 from swarm.dispatcher.inspection import inspect_work
 from swarm.dispatcher.jobs import Attempt, Attempted, Site, Start
-from swarm.dispatcher.providers import Cast
+from swarm.dispatcher.lease import Lease
 from swarm.dispatcher.session import Session
-from swarm.engine.directives import Assignment, to_json
+from swarm.engine.directives import to_json
 from swarm.engine.position import Position
 from swarm.engine.reports import Evidence, Finished
-from swarm.engine.state import Question, Spend, Step
+from swarm.engine.state import Spend, Step
 from swarm.record import LARGEST_DOCUMENT
-from swarm.text import printable, tail
 from swarm.workers.brief import render
-from swarm.workers.contract import Call, Progress, Usage
-from swarm.workers.harnesses import adapter_for
-from swarm.workers.process import Handle
-
-
-@dataclass(eq=False)
-class Lease:
-    """One agent's turn, while a worker has it."""
-
-    at: Position  # as it was just before the lease
-    step: Step
-    directive: Assignment
-    number: int
-    cast: Cast
-    cost_cap: float | None
-    handle: Handle = field(default_factory=Handle)
-    started: float = field(default_factory=time.time)
-    clock: float = field(default_factory=time.monotonic)
-    progress: Progress = field(default_factory=lambda: Progress("", Usage()))
-    claim: Finished | None = None  # what it told `swarm report`
-
-    @property
-    def account(self) -> str:
-        return self.step.unit or self.step.stage
-
-    def spend(self, usage: Usage, slot: str = "", session: str | None = None) -> Spend:
-        seconds, model = time.monotonic() - self.clock, usage.model or self.cast.model
-        role, harness = self.step.turn, self.cast.harness
-        return Spend(role, harness, slot, self.started, seconds, model, usage.tokens, usage.cost, session)
+from swarm.workers.contract import Call, Progress
 
 
 @dataclass(frozen=True)
@@ -63,14 +33,14 @@ def perform(
     job = _job(session, lease)
     attempted = site.attempt(job, lease.handle, session.log_of(lease.step), on_progress)
     remarks = session.record.collect(attempted.documents, job.files)
-    report = _claimed(lease, attempted)
+    report = report_of(lease, attempted)
     source = Evidence()
     if attempted.work and lease.step.turn == "lead" and report.outcome != "interrupted":
         source = inspect_work(session.repo.git, attempted.work, secrets)
     if report.outcome != "completed":
         return Result(attempted, report, replace(source, remarks=attempted.remarks))
     found = evidence.of_turn(session, lease.at, lease.step, lease.directive.agent)
-    faults = (*found.faults, *(source.faults if lease.directive.workspace_writes else ()))
+    faults = found.faults + source.faults if lease.directive.workspace_writes else found.faults
     remarks += [*found.remarks, *attempted.remarks]
     combined = replace(source, faults=faults, remarks=tuple(remarks), documents=found.documents, units=found.units)
     return Result(attempted, report, combined)
@@ -83,9 +53,14 @@ def start_of(at: Position, step: Step, agent: str = "") -> Start:
     if step.workspace:
         slot = Path(step.workspace).parent.name
     else:
-        slot = next((call.slot for call in reversed(step.calls) if call.role == "lead"), "")
+        last = _last_lead_call(step)
+        slot = last.slot if last else ""
     setup = run.proof.setup if stage.writes_source and leads else None
     return Start(ref if leads else f"{ref}.{agent}", run.tip, earlier, setup, slot if leads else "")
+
+
+def _last_lead_call(step: Step) -> Spend | None:
+    return next((call for call in reversed(step.calls) if call.role == "lead"), None)
 
 
 def _job(session: Session, lease: Lease) -> Attempt:
@@ -95,7 +70,7 @@ def _job(session: Session, lease: Lease) -> Attempt:
     named = (*directive.consumes, *directive.inline_context_paths, *outputs, *_background(at, step))
     files = _copies(session, tuple(dict.fromkeys(named))) | attached
     directive = directive.model_copy(update={"consumes": (*directive.consumes, *attached), "workspace": None})
-    last = next((call for call in reversed(step.calls) if call.role == "lead"), None)
+    last = _last_lead_call(step)
     call = Call(
         harness=cast.harness,
         settings=cast.settings,
@@ -129,17 +104,24 @@ def _copies(session: Session, named: tuple[str, ...]) -> dict[str, bytes]:
     """The files that the paths name, be they files, folders or patterns."""
     root, files = session.repo.checkout, {}
     for name in named:
-        found = root.glob(f"{name}**/*" if name.endswith("/") else name) if name[-1] == "/" or "*" in name else None
-        for path in [root / name] if found is None else found:
+        for path in _expanded(root, name):
             with suppress(OSError):
                 files[path.relative_to(root).as_posix()] = path.read_bytes()
     return files
 
 
+def _expanded(root: Path, name: str) -> Iterable[Path]:
+    if name.endswith("/"):
+        return root.glob(f"{name}**/*")
+    return root.glob(name) if "*" in name else [root / name]
+
+
 def _attachments(session: Session, at: Position, step: Step) -> dict[str, bytes]:
     """Documents from outside the record, and for a reviewer the change itself."""
-    unit, folder, files = at.route.units.get(step.unit), f"{at.run.record}/context", dict[str, bytes]()
-    for path in map(Path, (*at.run.attachments, *(unit.context if unit else ()))):
+    unit, folder = at.route.units.get(step.unit), f"{at.run.record}/context"
+    context = unit.context if unit else ()
+    files: dict[str, bytes] = {}
+    for path in map(Path, (*at.run.attachments, *context)):
         name = path.name if f"{folder}/{path.name}" not in files else f"{len(files)}-{path.parent.name}-{path.name}"
         with suppress(OSError):
             files[f"{folder}/{name}"] = path.read_bytes()
@@ -147,45 +129,3 @@ def _attachments(session: Session, at: Position, step: Step) -> dict[str, bytes]
         diff = session.repo.git.raw("diff-tree", "-p", "-M", f"{step.work}^", step.work)
         files[f"{folder}/changes.diff"] = diff[:LARGEST_DOCUMENT]
     return files
-
-
-def _claimed(lease: Lease, attempted: Attempted) -> Finished:
-    """What the agent says of its turn. Only its structured answer counts, never its prose."""
-    result, answer = attempted.result, attempted.result.answer or {}
-    spend = lease.spend(result.usage, attempted.slot, result.session) if attempted.called else None
-    known: dict[str, Any] = {"stage": lease.step.stage, "unit": lease.step.unit, "agent": lease.directive.agent}
-    report = Finished(**known, lease=lease.number, spend=spend, outcome="interrupted", text=printable(result.detail))
-    if result.ending in ("failed", "timeout"):
-        return report.model_copy(update={"outcome": "failed", "text": report.text or f"The attempt {result.ending}."})
-    if result.ending != "finished":
-        return report
-    if lease.claim:
-        return lease.claim.model_copy(update={**known, "lease": lease.number, "spend": spend})
-    prose = result.text if adapter_for(lease.cast.harness, lease.cast.settings).streams else ""
-    skip = answer.get("skip") if lease.step.turn == "lead" else None
-    said = skip or answer.get("summary") or answer.get("reason") or prose
-    verdict = str(answer.get("verdict")).upper().replace("_", "-").replace(" ", "-")
-    findings = answer.get("findings") or []
-    claims = {
-        "outcome": "skipped" if skip else "completed",
-        "text": _clean("\n".join(filter(None, (str(said), result.detail)))),
-        "verdict": verdict if verdict in ("READY", "NOT-READY") else None,
-        "findings": tuple(map(_clean, findings if isinstance(findings, list) else [findings]))[:30],
-        "questions": _questions(answer.get("questions")),
-        "scope": _clean(answer.get("scope", "")),
-    }
-    return report.model_copy(update=claims)
-
-
-def _clean(value: object) -> str:
-    return tail(printable(str(value)), 2000).strip()
-
-
-def _questions(asked: Any) -> tuple[Question, ...]:
-    questions = []
-    for entry in asked if isinstance(asked, list) else ():
-        if isinstance(entry, dict) and entry.get("question"):
-            options = tuple(map(_clean, entry["options"]))[:10] if isinstance(entry.get("options"), list) else ()
-            default = _clean(entry.get("default", options[0] if options else "Use your own judgment."))
-            questions.append(Question(_clean(entry["question"]), default, options))
-    return tuple(questions)

@@ -1,12 +1,17 @@
 """Caps on money, tokens and time. Totals come from the journal, so a restart resets nothing."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from swarm.config import Budget
-from swarm.engine.state import Spend, State
+from swarm.engine.state import Spend, State, Step
 from swarm.engine.totals import Total
 from swarm.text import duration
+
+
+def account_of(step: Step) -> str:
+    """The name under which the caps for a unit count the step's spending."""
+    return step.unit or step.stage
 
 
 class Ledger:
@@ -15,9 +20,9 @@ class Ledger:
         self.run = Total()
         self.units: dict[str, Total] = defaultdict(Total)
         for step in state.steps.values():
-            self.add(step.unit or step.stage, step.calls)
+            self.add(account_of(step), step.calls)
 
-    def add(self, unit: str, spends: Iterable[Spend]) -> None:
+    def add(self, unit: str, spends: Sequence[Spend]) -> None:
         self.run = self.run.plus(spends)
         self.units[unit] = self.units[unit].plus(spends)
 

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 
 import anyio.from_thread
 
-from swarm.dispatcher.attempts import Lease, Result, perform
-from swarm.dispatcher.budget import Ledger
+from swarm.dispatcher.attempts import Result, perform
+from swarm.dispatcher.budget import Ledger, account_of
 from swarm.dispatcher.jobs import Site
+from swarm.dispatcher.lease import Lease
 from swarm.dispatcher.providers import Providers
 from swarm.dispatcher.session import Session
 from swarm.dispatcher.tasks import Halt, Tasks
@@ -33,7 +34,7 @@ class Crew:
         self.halted = ""  # why no more work starts
         self.withheld = ""  # why some work that is ready does not start
         self.awaits_provider = False
-        self._spent_before = session.run.seconds - time.monotonic()
+        self._clock_zero = time.monotonic() - session.run.seconds
         self._kills: list[Key] = []
 
     @property
@@ -44,18 +45,26 @@ class Crew:
     def _free(self) -> int:
         return self.jobs - len(self.leases) - self.warming
 
+    @property
+    def _run_seconds(self) -> float:
+        """Over all of the run's sittings."""
+        return time.monotonic() - self._clock_zero
+
     def staff(self) -> None:
         self._recall()
         self.withheld, self.awaits_provider = "", False
         if self.providers.seems_broken and not self.leases:
             self._give_up_on_harness()
-        passed_over = 0
+        # A directive that can't start yet hides those behind it, so each round asks the engine for more.
+        extra = 0
         while self._free > 0 and not self.halted and not self.providers.seems_broken:
-            ready = list(self._ready(self._free + passed_over))
-            waiting = [directive for directive in ready if self._free <= 0 or not self._start(directive)]
-            if len(waiting) <= passed_over:
+            passed_over = 0
+            for directive in list(self._ready(self._free + extra)):
+                if self._free <= 0 or not self._start(directive):
+                    passed_over += 1
+            if passed_over <= extra:
                 return
-            passed_over = 2 * len(waiting)
+            extra = 2 * passed_over
 
     def _ready(self, capacity: int) -> Iterator[Assignment]:
         session = self.session
@@ -71,13 +80,13 @@ class Crew:
         return [lease.spend(lease.progress.usage) for lease in self.leases if account in ("", lease.account)]
 
     def _over_budget(self, account: str) -> str:
-        seconds = self._spent_before + time.monotonic()
-        return self.ledger.run_over(seconds, self._running()) or self.ledger.unit_over(account, self._running(account))
+        run_over = self.ledger.run_over(self._run_seconds, self._running())
+        return run_over or self.ledger.unit_over(account, self._running(account))
 
     def _recall(self) -> None:
         """Stop the workers whose lease a person has ended, or whose budget is spent."""
         at = self.session.at
-        run_over = self.ledger.run_over(self._spent_before + time.monotonic(), self._running())
+        run_over = self.ledger.run_over(self._run_seconds, self._running())
         for lease in self.leases:
             step = at.find(*lease.step.key)
             revoked = not step or step.leases.get(lease.directive.agent) != lease.number
@@ -94,7 +103,7 @@ class Crew:
         )
         if winding_down or (at.run.conducted and not step.delegated) or directive.gate == "unresolved":
             return False
-        if over := self._over_budget(step.unit or step.stage):
+        if over := self._over_budget(account_of(step)):
             self.withheld = over
             return False
         if (cast := self.providers.cast(at, step, agent)) is None:
@@ -104,7 +113,7 @@ class Crew:
         self.session.report(Leased(stage=step.stage, unit=step.unit, agent=agent))
         number = self.session.journal.state.steps[step.key].leases[agent]
         self.providers.started(cast.harness)
-        lease = Lease(at, step, directive, number, cast, self.ledger.cost_left(step.unit or step.stage))
+        lease = Lease(at, step, directive, number, cast, self.ledger.cost_left(account_of(step)))
         self.leases.add(lease)
 
         def on_progress(progress: Progress) -> None:
@@ -157,8 +166,8 @@ class Crew:
 
     def next_deadline(self) -> float:
         """Seconds until something may change by time alone."""
-        caps, waits = self.ledger.caps, [self.providers.next_opening(self.session.at)]
-        waits.append(caps.time - self._spent_before - time.monotonic())
+        caps = self.ledger.caps
+        waits = [self.providers.next_opening(self.session.at), caps.time - self._run_seconds]
         if caps.unit_time:
             used = (self.ledger.units[one.account].plus(self._running(one.account)).seconds for one in self.leases)
             waits += [caps.unit_time - seconds for seconds in used]

@@ -8,10 +8,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 from swarm.dispatcher import branch
-from swarm.dispatcher.candidates import Candidate, Outcome, build, try_out
+from swarm.dispatcher.candidates import Candidate, build
 from swarm.dispatcher.checker import Checker
 from swarm.dispatcher.session import Session
 from swarm.dispatcher.tasks import Tasks, blocking
+from swarm.dispatcher.trials import Outcome, try_out
 from swarm.engine.reports import Advanced, Advancing, Bounced
 from swarm.engine.state import Landing, Step
 from swarm.workers.process import Handle

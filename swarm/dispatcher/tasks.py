@@ -35,7 +35,7 @@ class Tasks:
         self.group = group
         self.disks = disks
         self.handles: set[Handle] = set()
-        self.turn = anyio.Lock(fast_acquire=True)
+        self.turn = anyio.Lock(fast_acquire=True)  # held while the branch moves or a person's report is judged
         self.stopping = False
         self.error: Exception | None = None
         self._changed = anyio.Event()

@@ -1,6 +1,7 @@
 """Kills, hangs and second dispatchers lose nothing and leave nothing running."""
 
 import signal
+import sys
 
 import psutil
 import pytest
@@ -76,3 +77,19 @@ def test_a_detached_run_outlives_its_command_and_wait_gives_its_status(project):
 def test_a_detached_run_still_reports_a_red_base(project):
     project.create(checks=["echo broken; false"])
     assert "broken" in project.swarm("run", project.plan({"a": WRITE}), "--detach", exits=2).stderr
+
+
+def test_a_control_socket_that_cannot_be_made_is_an_error_and_the_run_resumes(project):
+    plan = project.create().plan({"a": WRITE})
+    full_tmp = (
+        "import tempfile\n"
+        "def refuse(**_): raise OSError(28, 'No space left on device')\n"
+        "tempfile.mkdtemp = refuse\n"
+        "from swarm.cli.main import main; main()"
+    )
+
+    done = project.call(sys.executable, "-c", full_tmp, "run", plan)
+
+    assert done.returncode == 1 and done.stderr.endswith("error: [Errno 28] No space left on device\n")
+    project.swarm("run", plan)
+    assert project.states() == {"a": "landed"}
