@@ -55,7 +55,9 @@ def _seconds(value: object) -> float:
 
 def _listed(value: object) -> object:
     """One text stands for a list of one. Blank ones go: an empty check would pass."""
-    items = [] if value is None else [value] if isinstance(value, str) else value
+    if value is None:
+        return []
+    items = [value] if isinstance(value, str) else value
     return [item for item in items if str(item).strip()] if isinstance(items, list) else items
 
 
@@ -74,9 +76,8 @@ def explain(
         key = ".".join(part for part in fault["loc"] if isinstance(part, str))
         if fault["type"] == "extra_forbidden":
             last = str(fault["loc"][-1])
-            cause = (
-                f"unknown key '{key}'. {'It belongs elsewhere.' if last in keys else did_you_mean(last.lower(), keys)}"
-            )
+            advice = "It belongs elsewhere." if last in keys else did_you_mean(last.lower(), keys)
+            cause = f"unknown key '{key}'. {advice}"
         elif fault["type"] == "missing":
             cause = f"'{key}' is missing."
         elif fault["type"] in _EXPECTED:

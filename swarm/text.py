@@ -25,13 +25,11 @@ def tail(text: str, size: int) -> str:
 
 def abridged(text: str, size: int) -> str:
     """A failure cut to about `size` bytes: its first lines say what failed, and its end says how."""
+    if len(text.encode(errors="replace")) <= size:
+        return text
     *opening, rest = text.split("\n", 2)
     head = "".join(f"{line[: size // 16]}\n" for line in opening)
-    return (
-        text
-        if len(text.encode(errors="replace")) <= size
-        else head + tail(rest, size - len(head.encode(errors="replace")))
-    )
+    return head + tail(rest, size - len(head.encode(errors="replace")))
 
 
 def digest(content: str | bytes) -> str:
@@ -56,4 +54,4 @@ def duration(seconds: float) -> str:
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count} {noun}{'s' * (count != 1)}"
+    return f"{count} {noun}" if count == 1 else f"{count} {noun}s"

@@ -5,6 +5,7 @@ import textwrap
 from collections import Counter
 from dataclasses import dataclass
 
+from swarm.cli.common import command_on, command_to_go_on
 from swarm.dispatcher.conductor import with_details
 from swarm.dispatcher.session import Session
 from swarm.engine.asks import agent_asks, open_asks
@@ -31,7 +32,9 @@ class Decision:
 
 
 def exit_status(at: Position) -> int:
-    return 0 if at.done else 1 if has_failed(at) else 3
+    if at.done:
+        return 0
+    return 1 if has_failed(at) else 3
 
 
 def headline(at: Position, state: str) -> str:
@@ -69,10 +72,11 @@ def assumptions(at: Position) -> list[str]:
 def gate_text(session: Session, gate: Gate) -> str:
     shown = with_details(session, present_gate(session.at, Facts(documents=session.documents()), gate))
     revised = any(step.seen for step in gate.steps)
-    lines = [f"{path}{' (changed)' * (revised and path in shown.changed)}" for path in shown.documents]
+    lines = [f"{path} (changed)" if revised and path in shown.changed else path for path in shown.documents]
     if shown.source_files:
         lines.append(f"Source: {one_line(', '.join(shown.source_files), 300)}")
-    lines += [shown.diff.rstrip()] * bool(shown.diff)
+    if shown.diff:
+        lines.append(shown.diff.rstrip())
     lines += [f"Learning {number}: {text}" for number, text in enumerate(shown.learnings, 1)]
     message = _shortened(shown.message) if gate.held else shown.message.replace("\n", "\n  ")
     return "\n".join((message, *(textwrap.indent(line, "  ") for line in lines)))
@@ -97,7 +101,7 @@ def decisions(session: Session) -> list[Decision]:
     at, run = session.at, session.run
 
     def command(*words: str) -> str:
-        return shlex.join(("swarm", *words, "--run", run.id) if run.single else ("swarm", *words))
+        return command_on(run, shlex.join(words))
 
     found = [Decision("The run", "stopped", text) for text in (run.halted, run.problem) if text]
     if run.parked is not None:
@@ -122,13 +126,15 @@ def decisions(session: Session) -> list[Decision]:
 
 def _next_commands(session: Session, waiting: list[Decision], live: bool) -> list[str]:
     at, run = session.at, session.run
-    which = f" --run {run.id}" * run.single
     commands = [command for decision in waiting[:4] for command in decision.commands]
     if live:
-        return commands or [f"swarm watch{which}"]
+        return commands or [command_on(run, "watch")]
     if not at.done and run.parked is None and (commands or has_work(at) or run.halted):
-        commands.append(f"{'then ' * bool(commands)}swarm {'next' if run.conducted else 'run'}{which}")
-    return commands + [f"swarm land{which}"] * (at.done and run.tip not in (run.base, run.merged))
+        going_on = command_to_go_on(run)
+        commands.append(f"then {going_on}" if commands else going_on)
+    if at.done and run.has_unmerged_work:
+        commands.append(command_on(run, "land"))
+    return commands
 
 
 def _stage_list(at: Position) -> list[str]:
@@ -143,8 +149,8 @@ def closing(session: Session, *, live: bool = False, in_full: bool = False) -> s
     units, waiting = unit_states(at, live), decisions(session)
     listed = {"skipped": "Skipped", "blocked": "Blocked by the above", "landed": "Landed"}
     sections = {
-        "Stages": _stage_list(at) * (in_full and session.has_record),
-        "Units": [f"{state:<18}{name}" for name, state in units.items()] * in_full,
+        "Stages": _stage_list(at) if in_full and session.has_record else [],
+        "Units": [f"{state:<18}{name}" for name, state in units.items()] if in_full else [],
         "Parked": [run.parked] if run.parked else [],
         "Stopped": [text for text in (run.halted, run.problem) if text],
         "Failed": [f"{one.name}: {_shortened(one.text)}" for one in waiting if one.kind == "failed"],
@@ -154,7 +160,7 @@ def closing(session: Session, *, live: bool = False, in_full: bool = False) -> s
             for state, title in listed.items()
             if (names := [name for name in units if units[name] == state]) and not in_full
         },
-        "Documents": [path for step in at.all_steps() for path in step.documents] * run.single,
+        "Documents": [path for step in at.all_steps() for path in step.documents] if run.single else [],
         "Assumed": assumptions(at),
         "Worth a look": [one_line(remark, 400) for remark in remarks(at)],
     }
@@ -162,10 +168,14 @@ def closing(session: Session, *, live: bool = False, in_full: bool = False) -> s
     if session.has_record and not run.single:
         lines.append(f"Scope {run.scope or 'not chosen'}, depth {at.depth}, {run.autonomy or 'gated'}; in {run.record}")
     for title, items in sections.items():
-        lines += [f"\n{title}:", *(textwrap.indent(item, "  ") for item in items)] if items else []
+        if items:
+            lines += [f"\n{title}:", *(textwrap.indent(item, "  ") for item in items)]
     lines.append("")
     if run.tip != run.base:
-        lines.append(f"Branch: {run.branch}, {proof_line(at)}{'; merged' * (run.merged == run.tip)}")
+        merged = "; merged" if run.merged == run.tip else ""
+        lines.append(f"Branch: {run.branch}, {proof_line(at)}{merged}")
     lines.append(f"Spent:  {cost_line(at)}")
-    commands = _next_commands(session, waiting, live)
-    return "\n".join((*lines, *(f"{'Next:' * (not index):<8}{command}" for index, command in enumerate(commands))))
+    for index, command in enumerate(_next_commands(session, waiting, live)):
+        label = "" if index else "Next:"
+        lines.append(f"{label:<8}{command}")
+    return "\n".join(lines)

@@ -19,9 +19,11 @@ def clean(dry_run: bool) -> None:
 
     repo = Repo.find(Path.cwd())
     require_person(repo, os.getpid())
-    lines = [
-        f"{'kept' if item.kept_because else 'would remove' if dry_run else 'removed':<13}{decimal(item.size):>10}"
-        f"  {item.name}{f': {item.kept_because}' * bool(item.kept_because)}"
-        for item in cleaning.clean(repo, dry_run=dry_run)
-    ]
+    lines = []
+    for item in cleaning.clean(repo, dry_run=dry_run):
+        if item.kept_because:
+            verdict, what = "kept", f"{item.name}: {item.kept_because}"
+        else:
+            verdict, what = "would remove" if dry_run else "removed", item.name
+        lines.append(f"{verdict:<13}{decimal(item.size):>10}  {what}")
     result("\n".join(lines) or "There is nothing of swarm's in this repository.")

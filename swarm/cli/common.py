@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 import click
 
 from swarm.dispatcher.session import Session
+from swarm.engine.state import Run
 from swarm.errors import SwarmError
 from swarm.text import printable
 
@@ -54,6 +55,15 @@ def complete_names(ctx: click.Context, param: click.Parameter, begun: str) -> li
 
 def name_argument(*, required: bool = True) -> Callable[[F], F]:
     return click.argument("name", required=required, shell_complete=complete_names)
+
+
+def command_on(run: Run, command: str) -> str:
+    """As a person would type it. A single stage's run never becomes the current one, so it must be named."""
+    return f"swarm {command} --run {run.id}" if run.single else f"swarm {command}"
+
+
+def command_to_go_on(run: Run) -> str:
+    return command_on(run, "next" if run.conducted else "run")
 
 
 def result(text: str) -> None:

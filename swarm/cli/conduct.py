@@ -1,6 +1,10 @@
-"""A conductor's commands. Each prints one directive as JSON, and exits 1 only with an `error` directive."""
+"""A conductor's commands. Each prints one directive as JSON, and exits 1 only with an `error` directive.
+
+`next` is called at every turn of a conversation, so what only the other commands need is imported inside them.
+"""
 
 import functools
+import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -12,6 +16,7 @@ from swarm.dispatcher import conductor, control
 from swarm.dispatcher.session import Session
 from swarm.engine.directives import Directive, Error, Print, to_json
 from swarm.errors import BadInput, SwarmError
+from swarm.git import Repo
 from swarm.text import printable, tail
 
 if TYPE_CHECKING:
@@ -68,7 +73,6 @@ def init(**flags: Any) -> Directive:
     from swarm.config import load_config
     from swarm.dispatcher import launch
     from swarm.engine.reports import Resume
-    from swarm.git import Repo
 
     if not flags["intent"].strip():
         raise BadInput("The intent is empty.", "Say what to build.")
@@ -148,8 +152,6 @@ def work(run_id: str | None, stage: str | None, units: tuple[str, ...], role: st
 
     Returns within 100 seconds. The work goes on, and running it again waits again.
     """
-    import os
-
     from swarm.dispatcher.intake import require_person
     from swarm.engine.reports import Delegate
 

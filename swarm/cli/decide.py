@@ -5,8 +5,9 @@ import sys
 
 import click
 
-from swarm.cli.common import TEXT, message_option, name_argument, on_run, result
+from swarm.cli.common import TEXT, command_to_go_on, message_option, name_argument, on_run, result
 from swarm.dispatcher import control
+from swarm.dispatcher.conductor import make_ready
 from swarm.dispatcher.intake import require_person
 from swarm.dispatcher.session import Session
 from swarm.engine.asks import open_asks
@@ -25,13 +26,13 @@ def deliver(session: Session, report: Report, done: str) -> None:
     control.submit(session, report)
     at, run = session.at, session.run
     if run.conducted:
-        from swarm.dispatcher.conductor import make_ready
-
         make_ready(session)
-    going_on = f"`swarm {'next' if run.conducted else 'run'}{f' --run {run.id}' * run.single}` goes on."
-    names = [*(ask.id for ask in open_asks(at, session.documents())), *map(at.name, at.gates)]
-    waiting = f"Still waiting: {', '.join(names)}." * bool(names)
-    result(" ".join(filter(None, (done, waiting, "" if control.is_live(session) else going_on))))
+    sentences = [done]
+    if names := [*(ask.id for ask in open_asks(at, session.documents())), *map(at.name, at.gates)]:
+        sentences.append(f"Still waiting: {', '.join(names)}.")
+    if not control.is_live(session):
+        sentences.append(f"`{command_to_go_on(run)}` goes on.")
+    result(" ".join(sentences))
 
 
 @click.command()

@@ -123,7 +123,8 @@ def _harnesses(config: Config, graph: Graph | None) -> Findings:
         except BadInput as error:
             yield "FAULT" if name in needed else "note", str(error)
         else:
-            yield "ok", f"{name}{' (default)' * (name == default)}: {version}\nWho pays: {who_pays(name, settings)}"
+            label = f"{name} (default)" if name == default else name
+            yield "ok", f"{label}: {version}\nWho pays: {who_pays(name, settings)}"
 
 
 def _sandbox(config: Config) -> Findings:

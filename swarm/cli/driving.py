@@ -19,7 +19,8 @@ from swarm.config import Config
 from swarm.dispatcher.dispatch import AlreadyRunning, dispatch
 from swarm.dispatcher.intake import require_person
 from swarm.dispatcher.launch import Launch, Request, discard
-from swarm.dispatcher.loop import Sitting
+from swarm.dispatcher.loop import Dispatcher, Sitting
+from swarm.dispatcher.merge import land
 from swarm.dispatcher.notify import Notifier
 from swarm.dispatcher.preflight import outfit
 from swarm.dispatcher.session import Session, current_run
@@ -60,9 +61,15 @@ def begin(launch: Launch, config: Config, request: Request, *, agents: bool = Tr
 
 
 def sit(session: Session, sitting: Sitting, former: str) -> str:
+    """Dispatch with progress shown. A run that is refused before any step has begun is taken back."""
     try:
-        with showing_progress(session, live=sitting.attended) as on_ready:
-            return dispatch(session, replace(sitting, on_ready=lambda d: (sitting.on_ready(d), on_ready(d))))
+        with showing_progress(session, live=sitting.attended) as show_activity:
+
+            def on_ready(dispatcher: Dispatcher) -> None:
+                sitting.on_ready(dispatcher)
+                show_activity(dispatcher)
+
+            return dispatch(session, replace(sitting, on_ready=on_ready))
     except BadInput:
         if {entry.name for entry in session.journal.entries() if entry.stage} <= {"carried"}:
             discard(session, former)
@@ -70,28 +77,26 @@ def sit(session: Session, sitting: Sitting, former: str) -> str:
 
 
 def drive(
-    launch: Launch, config: Config, request: Request, *, merge: bool, on_ready: Callable[[Path], None] | None = None
+    launch: Launch, config: Config, request: Request, *, merge: bool, let_go: Callable[[Path], None] | None = None
 ) -> int:
+    """`let_go` is for a detached run: it frees the terminal once the base has passed."""
     session, sitting, former = begin(launch, config, request)
-
     in_background = FileLock(session.folder / LOCK)
 
     def detach(_: object) -> None:
         (session.folder / ERROR).unlink(missing_ok=True)
-        if on_ready:
+        if let_go:
             in_background.acquire()
             result(f"{session.run.id} goes on in the background. `swarm wait` joins it, and `swarm stop` ends it.")
-            on_ready(session.log_of("dispatcher"))
+            let_go(session.log_of("dispatcher"))
 
-    attended = at_terminal() and not on_ready
+    attended = at_terminal() and not let_go
     sitting, notifier = replace(sitting, attended=attended, on_ready=detach), Notifier(session)
     try:
         while (ending := sit(session, sitting, former)) == "idle" and attended and prompts.ask_person(session):
             began = sitting.began.model_copy(update={"proof": session.run.proof, "options": session.run.options})
             sitting = replace(sitting, began=began, before=())
         if ending == "idle" and merge and session.at.done:
-            from swarm.dispatcher.merge import land
-
             note(land(session))
     except (BadInput, AlreadyRunning):
         raise
@@ -101,7 +106,9 @@ def drive(
         notifier.close("failed", str(error))
         raise
     state = run_state(session.at, live=False)
-    event = "" if ending == "interrupted" else "paused" if session.run.halted or state == "parked" else state
-    notifier.close(event, f"{account.headline(session.at, state)} {session.run.halted}".strip())
+    event = "paused" if session.run.halted or state == "parked" else state
+    notifier.close(
+        "" if ending == "interrupted" else event, f"{account.headline(session.at, state)} {session.run.halted}".strip()
+    )
     result(account.closing(session))
     return 130 if ending == "interrupted" else account.exit_status(session.at)

@@ -33,7 +33,8 @@ def graph(named: str | None, scope: str | None, form: str | None, as_json: bool,
     form = "json" if as_json else form or "text"
     if check:
         counts = {kind: len(getattr(workflow, kind)) for kind in ("stages", "scopes", "agents", "sensors")}
-        all_clear = f"No faults in {', '.join(f'{count} {kind}' for kind, count in counts.items())}."
+        listed = ", ".join(f"{count} {kind}" for kind, count in counts.items())
+        all_clear = f"No faults in {listed}."
         click.echo(json.dumps({**counts, "warnings": compiled.warnings}) if form == "json" else all_clear)
     else:
         draw = {"text": _text, "mermaid": _mermaid, "json": _json}[form]

@@ -35,7 +35,8 @@ def log(session: Session, name: str | None, follow: bool, as_json: bool) -> None
     trail = Trail(session, name)
     while True:
         last_round = not follow or _is_over(trail)  # asked first, so that the last lines are read after the end
-        for line in (json.dumps(asdict(entry)) for entry in trail.new_events()) if as_json else trail.new_lines():
+        lines = (json.dumps(asdict(entry)) for entry in trail.new_events()) if as_json else trail.new_lines()
+        for line in lines:
             sys.stdout.write(f"{line}\n")
         if last_round:
             return
@@ -65,7 +66,8 @@ def diff(session: Session, name: str | None, stat: bool) -> None:
     swarm diff ledger | git apply
     """
     at_terminal, empty = sys.stdout.isatty(), True
-    for line in changes.patch(session, name, "--stat" if stat else "--patch" if at_terminal else "--binary"):
+    whole = "--patch" if at_terminal else "--binary"  # which `git apply` needs
+    for line in changes.patch(session, name, "--stat" if stat else whole):
         empty = False
         if at_terminal or stat:
             text, colour = changes.shown(line)

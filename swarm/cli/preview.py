@@ -2,12 +2,13 @@
 
 import os
 import textwrap
+from collections.abc import Iterator
 
 from swarm.config import Config, Harness
 from swarm.dispatcher.launch import Launch, Request
 from swarm.dispatcher.preflight import cast_harnesses, cluster_of, other_harnesses
 from swarm.dispatcher.repository import left_out
-from swarm.engine.graph import PLAN_SCOPE
+from swarm.engine.graph import PLAN_SCOPE, Stage
 from swarm.engine.position import Position
 from swarm.engine.status import unit_states
 from swarm.engine.units import by_priority
@@ -26,8 +27,9 @@ def preview(launch: Launch, config: Config, request: Request, *, in_full: bool, 
     at = launch.at
     run, proof = at.run, at.run.proof
     later = "detected from the first source that lands"
+    name = f"{run.id} (resuming)" if launch.session else run.id
     rows = [
-        ("Run", f"{run.id}{' (resuming)' * bool(launch.session)}, from {run.target or 'HEAD'} at {run.base[:10]}"),
+        ("Run", f"{name}, from {run.target or 'HEAD'} at {run.base[:10]}"),
         ("Work", _work(at)),
     ]
     if at.writes_source:
@@ -35,9 +37,12 @@ def preview(launch: Launch, config: Config, request: Request, *, in_full: bool, 
         rows += [("Check", check) for check in proof.checks or [_without_checks(at, later)]]
     rows += _means(at, config, agents)
     plan = [os.path.relpath(run.plan, launch.repo.checkout)] if run.plan else []
-    notes = (*launch.notes, *(request.plan.notes if request.plan else ()), *left_out(launch.repo, plan))
-    lines = [f"{label:<9} {text}" for label, text in (*rows, *(("Note", text) for text in notes))]
-    return "\n".join((*lines, *(_details(at) if in_full else ()), ""))
+    plans_notes = request.plan.notes if request.plan else ()
+    rows += [("Note", text) for text in (*launch.notes, *plans_notes, *left_out(launch.repo, plan))]
+    lines = [f"{label:<9} {text}" for label, text in rows]
+    if in_full:
+        lines += [*_stages(at), *_units(at)]
+    return "\n".join(lines) + "\n"
 
 
 def _means(at: Position, config: Config, agents: bool) -> list[tuple[str, str]]:
@@ -48,7 +53,8 @@ def _means(at: Position, config: Config, agents: bool) -> list[tuple[str, str]]:
     else:
         rows, sandbox = [], sandbox_kind() or "none found; the run would stop"
         if agents:
-            used = dict.fromkeys((harness := cast_harnesses(config, at.graph, name), *other_harnesses(config)))
+            harness = cast_harnesses(config, at.graph, name)
+            used = dict.fromkeys((harness, *other_harnesses(config)))
             rows = [("Harness", f"{harness}, {at_once}")]
             rows += [("Who pays", who_pays(one, config.harnesses.get(one, Harness()))) for one in used]
         elif at.run.conducted:
@@ -68,7 +74,8 @@ def _without_checks(at: Position, later: str) -> str:
 def _work(at: Position) -> str:
     if at.run.scope == PLAN_SCOPE:
         landed = sum(state == "landed" for state in unit_states(at, live=False).values())
-        return counted(len(at.state.units), "unit") + f", {landed} of them landed" * bool(landed)
+        units = counted(len(at.state.units), "unit")
+        return f"{units}, {landed} of them landed" if landed else units
     if at.run.single:
         return ", ".join(f"{stage.slug}, by {stage.lead_agent}" for stage in at.route.stages.values())
     if not at.run.scope:
@@ -79,20 +86,30 @@ def _work(at: Position) -> str:
     )
 
 
-def _details(at: Position) -> list[str]:
-    lines = []
-    if at.run.scope != PLAN_SCOPE and at.run.scope:
-        lines.append("\nStages, with the calls that each takes if all goes well:")
-        for stage in at.route.stages.values():
-            support = 0 if stage.mode == "inline" else len(stage.support_agents)
-            calls = 1 + support + (support > 0 and stage.mode != "pipeline") + bool(stage.reviewer)
-            lines.append(f"  {stage.slug:<26} {stage.lead_agent:<16} {calls}{' per unit' * stage.per_unit}")
+def _stages(at: Position) -> Iterator[str]:
+    if at.run.scope in ("", PLAN_SCOPE):
+        return
+    yield "\nStages, with the calls that each takes if all goes well:"
+    for stage in at.route.stages.values():
+        each = " per unit" if stage.per_unit else ""
+        yield f"  {stage.slug:<26} {stage.lead_agent:<16} {_fewest_calls(stage)}{each}"
+
+
+def _fewest_calls(stage: Stage) -> int:
+    support = 0 if stage.mode == "inline" else len(stage.support_agents)
+    lead = 2 if support and stage.mode != "pipeline" else 1  # the second works the contributions in
+    return lead + support + (1 if stage.reviewer else 0)
+
+
+def _units(at: Position) -> Iterator[str]:
     states = unit_states(at, live=False)
-    lines += ["\nUnits, most urgent first. Each starts as soon as those that it follows have landed:"] * bool(states)
+    if states:
+        yield "\nUnits, most urgent first. Each starts as soon as those that it follows have landed:"
     for unit in by_priority(at.state.units):
-        after = f"  (after {', '.join(unit.depends_on)})" * bool(unit.depends_on)
-        lines.append(f"  {unit.name}{after}{f'  [{states[unit.name]}]' * (states[unit.name] != 'pending')}")
-        lines.append(
-            textwrap.indent("\n".join(filter(None, (unit.task, unit.check and f"check: {unit.check}"))), " " * 6)
-        )
-    return [line for line in lines if line]
+        after = f"  (after {', '.join(unit.depends_on)})" if unit.depends_on else ""
+        state = "" if states[unit.name] == "pending" else f"  [{states[unit.name]}]"
+        yield f"  {unit.name}{after}{state}"
+        if unit.task:
+            yield textwrap.indent(unit.task, " " * 6)
+        if unit.check:
+            yield textwrap.indent(f"check: {unit.check}", " " * 6)

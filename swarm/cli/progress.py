@@ -21,13 +21,18 @@ COLOURS = {"landed": "green", "completed": "green", "failed": "red", "red": "red
 COLOURS |= dict.fromkeys(("retrying", "conflict", "held", "limited", "halted", "not-ready"), "yellow")
 
 
+def event_heading(session: Session, entry: Entry) -> str:
+    """What happened and to which step, ready for the detail to follow. A plan's one stage is left out."""
+    stage = None if session.run.scope == PLAN_SCOPE else entry.stage
+    name = "/".join(filter(None, (stage, entry.unit)))
+    return f"{entry.name:<11} {name}  " if name else f"{entry.name:<11} "
+
+
 def event_line(session: Session, entry: Entry, width: int = 110) -> str:
-    plain = session.run.scope == PLAN_SCOPE
-    name = "/".join(filter(None, (None if plain else entry.stage, entry.unit)))
     detail = entry.detail
     if entry.name == "limited":
         detail += f" is at its usage limit; waiting until {_clock(session.run.paused[entry.detail])}"
-    return f"{_clock(entry.at)} {entry.name:<11} {f'{name}  ' if name else ''}{one_line(detail, width)}".rstrip()
+    return f"{_clock(entry.at)} {event_heading(session, entry)}{one_line(detail, width)}".rstrip()
 
 
 def _clock(moment: float) -> str:
@@ -42,9 +47,8 @@ def showing_progress(session: Session, *, live: bool) -> Iterator[Callable[["Dis
 
         def hear(event: Event) -> None:
             if event.name not in BOOKKEEPING:
-                entry = Entry(
-                    0, time.time(), event.name, event.detail, *(event.step.key if event.step else (None, None))
-                )
+                stage, unit = event.step.key if event.step else (None, None)
+                entry = Entry(0, time.time(), event.name, event.detail, stage, unit)
                 show(event_line(session, entry), COLOURS.get(event.name, ""))
 
         session.listeners.append(hear)
@@ -67,11 +71,10 @@ def _display(dispatchers: list["Dispatcher"], live: bool) -> Iterator[Callable[[
         if not dispatchers:
             return Text("Checking the base…", style="dim")
         doing = dispatchers[0].activity()
-        rows = [
-            f"{one['unit'] or one['stage']}  {duration(one['seconds'])}  {one['activity']}" for one in doing["workers"]
-        ]
-        checking = ", ".join(one["unit"] or one["stage"] for one in doing["queue"])
-        rows = [*rows[:12], *([f"checking: {checking}"] if checking else [])]
+        workers = doing["workers"][:12]
+        rows = [f"{one['unit'] or one['stage']}  {duration(one['seconds'])}  {one['activity']}" for one in workers]
+        if checking := ", ".join(one["unit"] or one["stage"] for one in doing["queue"]):
+            rows.append(f"checking: {checking}")
         return Text("\n".join(f"  {one_line(row)}" for row in rows), style="dim", no_wrap=True, overflow="ellipsis")
 
     console = Console(stderr=True)

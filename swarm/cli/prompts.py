@@ -4,6 +4,7 @@ import click
 
 from swarm.cli import account
 from swarm.cli.common import TEXT, note
+from swarm.dispatcher.conductor import learnings
 from swarm.dispatcher.control import submit
 from swarm.dispatcher.session import Session
 from swarm.engine.asks import open_asks
@@ -38,12 +39,11 @@ def _next_decision(session: Session) -> Report | None:
 
 
 def _at_gate(session: Session, gate: Gate) -> Report | None:
-    from swarm.dispatcher.conductor import learnings
-
     note(f"\n{account.gate_text(session, gate)}")
     documents = [str(session.repo.checkout / path) for step in gate.steps for path in step.documents]
-    choices = ["approve", *(["edit"] if documents else []), "changes", "later"]
-    choices += ["as-is"] * ("accepted" in gate_options(gate))
+    choices = ["approve", "edit", "changes", "later"] if documents else ["approve", "changes", "later"]
+    if "accepted" in gate_options(gate):
+        choices.append("as-is")
     while (choice := click.prompt("Your decision", type=click.Choice(choices), err=True)) == "edit":
         click.edit(filename=documents)
     if choice == "later":

@@ -45,7 +45,7 @@ def run(what: str | None, run_id: str | None, dry_run: bool, merge: bool, detach
     gh issue list --json number,title,body | swarm run -
     swarm run "Fix the rounding in invoices" --scope bugfix --autonomous
     """
-    on_ready = detaching.fork() if detach and not dry_run else None
+    let_go = detaching.fork() if detach and not dry_run else None
     repo = Repo.find(Path.cwd())
     request = request_of(flags)
     if what is None:
@@ -64,7 +64,7 @@ def run(what: str | None, run_id: str | None, dry_run: bool, merge: bool, detach
     if dry_run:
         result(preview(prepared, config, request, in_full=True))
         return 0
-    return drive(prepared, config, request, merge=merge, on_ready=on_ready)
+    return drive(prepared, config, request, merge=merge, let_go=let_go)
 
 
 def _with_subject(request: launch.Request, what: str) -> launch.Request:

@@ -89,7 +89,8 @@ def plan(what: str, output: Path, harness: str | None) -> int:
 
 def _subject(what: str) -> tuple[str, tuple[str, ...]]:
     """The intent, and the documents that go with it."""
-    path, documents = Path(what), tuple[str, ...]()
+    path = Path(what)
+    documents: tuple[str, ...] = ()
     if what == "-":
         text = read_stream(sys.stdin.buffer, STDIN)
     elif not what.strip() or not looks_like_path(what):
@@ -110,8 +111,9 @@ def _subject(what: str) -> tuple[str, tuple[str, ...]]:
 
 
 def _described(unit: Unit) -> str:
+    after = f"  (after {', '.join(unit.depends_on)})" if unit.depends_on else ""
     lines = [
-        f"  {unit.name}" + f"  (after {', '.join(unit.depends_on)})" * bool(unit.depends_on),
+        f"  {unit.name}{after}",
         f"      {one_line(unit.task, 100)}",
         f"      check: {unit.check}",
         *(f"      may rewrite: {pattern}" for pattern in unit.may_change),

@@ -25,7 +25,8 @@ def wait(session: Session) -> int:
         for entry in session.journal.entries(after=seen)[: session.journal.state.sequence - seen]:
             if entry.name not in BOOKKEEPING:
                 note(event_line(session, entry))
-        time.sleep(0.1 * live)
+        if live:
+            time.sleep(0.1)
     with FileLock(session.folder / LOCK):  # held until a detached run has merged and notified
         session.journal.refresh()
     result(account.closing(session))

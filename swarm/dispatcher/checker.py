@@ -25,7 +25,7 @@ class Checker:
         self._failed: set[tuple[str, str]] = set()
 
     def project_checks(self, proof: Proof) -> tuple[str, ...]:
-        return (*proof.checks, *([HOOK] if self.hook else []))
+        return (*proof.checks, HOOK) if self.hook else proof.checks
 
     def once(
         self, commit: str, tree: str, proof: Proof, commands: Sequence[str], handle: Handle, log: Path, since: str = ""

@@ -29,8 +29,9 @@ def clean(repo: Repo, *, dry_run: bool) -> Iterator[Item]:
             sessions.append(Session(repo, run_id))
         except SwarmError as error:
             yield Item(f"run {run_id}", _size(repo.home / "runs" / run_id), error.message)
-    for session in () if dry_run else sessions:
-        workspaces.release_unused(session)
+    if not dry_run:
+        for session in sessions:
+            workspaces.release_unused(session)
     yield from _worktrees(Pool(repo), dry_run)
     for session in sessions:
         yield from _refs(session, dry_run)

@@ -128,22 +128,27 @@ def let_dispatcher_work(session: Session) -> None:
     while time.monotonic() < deadline:
         status = started.poll() if started else None
         session.journal.refresh()
-        if seen != (seen := session.journal.state.sequence) or status is not None:
+        if seen != session.journal.state.sequence or status is not None:
+            seen = session.journal.state.sequence
             if session.run.halted or status == 130 or not _is_dispatchers(session, _due(session)):
                 return
             if status and not control.is_live(session):
                 raise SwarmError(f"The dispatcher stopped:\n{tail(log.read_text(errors='replace'), 3000)}")
-            started = None if status is not None else started
+            if status is not None:
+                started = None
         if not started and not control.is_live(session):
-            log.parent.mkdir(exist_ok=True)
-            with log.open("wb") as out:
-                serve = (*PROGRAM, "serve", "--run", session.run.id)
-                started = subprocess.Popen(
-                    serve,
-                    cwd=session.repo.checkout,
-                    stdin=subprocess.DEVNULL,
-                    stdout=out,
-                    stderr=out,
-                    start_new_session=True,
-                )
+            started = _start_dispatcher(session, log)
         time.sleep(0.03)
+
+
+def _start_dispatcher(session: Session, log: Path) -> subprocess.Popen[bytes]:
+    log.parent.mkdir(exist_ok=True)
+    with log.open("wb") as out:
+        return subprocess.Popen(
+            (*PROGRAM, "serve", "--run", session.run.id),
+            cwd=session.repo.checkout,
+            stdin=subprocess.DEVNULL,
+            stdout=out,
+            stderr=out,
+            start_new_session=True,
+        )

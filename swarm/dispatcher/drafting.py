@@ -115,7 +115,7 @@ def _entry(unit: Unit) -> dict[str, object]:
         "name": unit.name,
         "kind": unit.kind,
         "depends_on": unit.depends_on,
-        "task": task + "\n" * ("\n" in task),
+        "task": f"{task}\n" if "\n" in task else task,  # so that YAML's block needs no `|-`
         "check": unit.check and unit.check.strip(),
         "may_change": unit.may_change,
         "estimate": unit.estimate and f"{math.ceil(unit.estimate / 60)}m",

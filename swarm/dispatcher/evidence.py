@@ -1,8 +1,10 @@
 """Looks at a step's documents. A report is only a claim; this is what the engine goes by."""
 
+import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
+from pathlib import Path
 
 from swarm.dispatcher.session import Session
 from swarm.engine import guards, paths
@@ -78,15 +80,15 @@ def _sense(session: Session, at: Position, step: Step, texts: Mapping[str, str])
         patterns = (sensor.matches, f"*/{sensor.matches}")
         chosen = {path: text for path, text in texts.items() if any(fnmatchcase(path, p) for p in patterns)}
         if chosen:
-            findings = _run(session, sensor, chosen) if sensor.command else guards.SENSORS[sensor.id](chosen, inputs)
+            findings = (
+                _run_sensor(session, sensor, chosen) if sensor.command else guards.SENSORS[sensor.id](chosen, inputs)
+            )
             yield from ((sensor, f"{sensor.id}: {finding}") for finding in findings)
 
 
-def _run(session: Session, sensor: Sensor, documents: Mapping[str, str]) -> Iterator[str]:
+def _run_sensor(session: Session, sensor: Sensor, documents: Mapping[str, str]) -> Iterator[str]:
     """A project's sensor is the user's own command. It runs in their checkout, under a worker for its deadline."""
-    import shlex
     import tempfile
-    from pathlib import Path
 
     from swarm.workers.contract import Place
     from swarm.workers.process import Handle, run_shell
@@ -97,4 +99,5 @@ def _run(session: Session, sensor: Sensor, documents: Mapping[str, str]) -> Iter
         command = f"set -- {shlex.join(documents)}\n{sensor.command}"
         result = run_shell(command, place, Handle(), timeout=sensor.timeout_seconds, log=Path(scratch, "log"))
     if result.status != 0:
-        yield printable(f"{', '.join(documents)}: {tail(result.output, 1500).strip() or f'exit {result.status}'}")
+        finding = tail(result.output, 1500).strip() or f"exit {result.status}"
+        yield printable(f"{', '.join(documents)}: {finding}")

@@ -45,7 +45,9 @@ class Forge:
         raise NotImplementedError
 
     def call(self, *args: str, stdin: str = "") -> str:
-        argv = [self.program, *args, *([f"--repo={self.project}"] if self.project else [])]
+        argv = [self.program, *args]
+        if self.project:
+            argv.append(f"--repo={self.project}")
         hint = f"`{self.program} auth status` shows whether you are logged in. `swarm land --pr` is safe to repeat."
         try:
             done = subprocess.run(argv, cwd=self.checkout, input=stdin.encode(), capture_output=True, timeout=DEADLINE)
@@ -132,7 +134,8 @@ def propose(session: Session, body: str, *, remote: str | None, kind: str | None
     if delivery.commits:
         merge.verify(session, delivery)
         _push(git, remote, delivery.result, run.branch)
-        lines.append(f"Pushed {counted(delivery.commits, 'commit')} to {remote}/{run.branch}{', squashed' * squash}.")
+        how = ", squashed" if squash else ""
+        lines.append(f"Pushed {counted(delivery.commits, 'commit')} to {remote}/{run.branch}{how}.")
     if unpushed := int(git("rev-list", "--count", f"{theirs[target]}..{run.base}")):
         lines.append(f"It also holds {counted(unpushed, 'commit')} of yours that {remote}/{target} lacks.")
     if request:
@@ -148,7 +151,9 @@ def _remote(git: Git, named: str | None, target: str) -> str:
         raise BadInput("This repository has no remote to push to.", "Add one with `git remote add origin URL`.")
     if named and named not in remotes:
         raise unknown("remote", named, remotes)
-    usual = (named, git.optional("config", f"branch.{target}.remote"), "origin", *remotes * (len(remotes) == 1))
+    if len(remotes) == 1:
+        return remotes[0]
+    usual = (named, git.optional("config", f"branch.{target}.remote"), "origin")
     if chosen := next((name for name in usual if name in remotes), None):
         return chosen
     raise BadInput(f"There are several remotes: {', '.join(remotes)}.", "Choose one with --remote.")
@@ -159,7 +164,8 @@ def _forge(git: Git, remote: str, kind: str | None) -> Forge:
     parts = next((match.groupdict() for url in urls for form in _REMOTE_URLS if (match := re.fullmatch(form, url))), {})
     host, path = parts.get("host", ""), parts.get("path", "").rstrip("/").removesuffix(".git")
     installed = [name for name, forge in FORGES.items() if shutil.which(forge.program)]
-    kinds = [kind] if kind else [name for name in FORGES if name in host.lower()] or installed
+    named_by_host = [name for name in FORGES if name in host.lower()]
+    kinds = [kind] if kind else named_by_host or installed
     if len(kinds) != 1:
         hint = "Pass --forge github or --forge gitlab." if installed else "Install gh or glab, and log in."
         raise BadInput(f"It is unclear whether {remote} is on GitHub or GitLab.", hint)
@@ -189,5 +195,5 @@ def _push(git: Git, remote: str, commit: str, branch: str) -> None:
 
 def _fitted(body: str) -> str:
     data = body.encode(errors="replace")
-    cut = "\n\n(Cut short: `swarm summary` prints it all.)" * (len(data) > LARGEST_BODY)
+    cut = "\n\n(Cut short: `swarm summary` prints it all.)" if len(data) > LARGEST_BODY else ""
     return data[:LARGEST_BODY].decode(errors="ignore") + cut

@@ -29,11 +29,12 @@ def inspect_work(git: Git, work: str, secrets: Collection[str]) -> Evidence:
         faults.append(f"The changed files come to over {LARGEST_CHANGE >> 20} MB. Remove or ignore what is generated.")
     faults += [f"{c.path} is a link that leads out of the tree." for c in blobs if c.mode == _LINK and _escapes(git, c)]
     suspects = {}
-    for change, added in _added_lines(git, work, changes) if blobs and not (large or too_much) else ():
-        if _has_markers(change.path, added):
-            faults.append(f"{change.path} has conflict markers in it.")
-        if suspected_secrets({change.path: added}, secrets):
-            suspects[printable(change.path)] = change.blob
+    if blobs and not (large or too_much):
+        for change, added in _added_lines(git, work, changes):
+            if _has_markers(change.path, added):
+                faults.append(f"{change.path} has conflict markers in it.")
+            if suspected_secrets({change.path: added}, secrets):
+                suspects[printable(change.path)] = change.blob
     files = tuple(printable(change.path) for change in changes)
     return Evidence(tuple(map(printable, faults)), work=work, files=files, suspects=suspects)
 

@@ -106,14 +106,16 @@ def prepare(repo: Repo, config: Config, request: Request) -> Launch:
     key = digest(f"{repo.checkout}\n{request.path}\n{request.intent}")[:24]
     known = _known(repo, key)
     earlier = None if request.new else known
-    if earlier and not (request.plan and request.plan.units != earlier.journal.state.units and _is_over(earlier)):
-        return resume(earlier, config, request)
+    if earlier:
+        replanned = request.plan and request.plan.units != earlier.journal.state.units
+        if not (replanned and _is_over(earlier)):
+            return resume(earlier, config, request)
     compiled = load_compiled(repo.checkout)
     graph = _with_reviewer(compiled.graph) if request.plan and (request.review or config.review) else compiled.graph
     if request.scope and request.scope not in graph.intent_scopes:
         raise unknown("scope", request.scope, graph.intent_scopes)
     units = with_known_kinds(request.plan.units, graph, request.path) if request.plan else ()
-    launch = begin(repo, config, graph, request, units, scope=PLAN_SCOPE if request.plan else request.scope or "")
+    launch = new_run(repo, config, graph, request, units, scope=PLAN_SCOPE if request.plan else request.scope or "")
     landed = (step for step in earlier.at.all_steps() if step.state == "done") if earlier else ()
     tasks = {unit.name: unit.task_digest for unit in units}
     carried = {step.key: replace(step, calls=(), commits=()) for step in landed if tasks.get(step.unit) == step.task}
@@ -121,7 +123,7 @@ def prepare(repo: Repo, config: Config, request: Request) -> Launch:
     return replace(launch, key=key, follows=follows, state=state, notes=tuple(compiled.warnings))
 
 
-def begin(repo: Repo, config: Config, graph: Graph, request: Request, units: tuple[Unit, ...], scope: str) -> Launch:
+def new_run(repo: Repo, config: Config, graph: Graph, request: Request, units: tuple[Unit, ...], scope: str) -> Launch:
     base = find_base(repo, request.base)
     new = is_new_project(base.files)
     title = Path(request.path).stem if request.plan else request.intent or scope
@@ -141,10 +143,10 @@ def begin(repo: Repo, config: Config, graph: Graph, request: Request, units: tup
         conducted=request.conducted,
     )
     if exists(repo, run.id):
-        return begin(repo, config, graph, request, units, scope)
+        return new_run(repo, config, graph, request, units, scope)
     proof = _given_proof(config, request, Proof())
     proof = proof if new else detected_proof(repo.git, base.commit, proof, base.files)
-    return _checked(Launch(repo, graph, State(run, units), _began(config, request, run, proof)))
+    return _unless_unchecked(Launch(repo, graph, State(run, units), _began(config, request, run, proof)))
 
 
 def resume(session: Session, config: Config, request: Request) -> Launch:
@@ -168,7 +170,7 @@ def resume(session: Session, config: Config, request: Request) -> Launch:
     moved = head and not run.merged and not repo.git.is_ancestor(head, run.tip)
     notes = (f"{run.target} has moved since this run began. `swarm land` merges the two; --new starts from there.",)
     launch = Launch(repo, session.graph, session.journal.state, began, tuple(before), session)
-    return _checked(replace(launch, notes=notes if moved else ()))
+    return _unless_unchecked(replace(launch, notes=notes if moved else ()))
 
 
 def _known(repo: Repo, key: str) -> Session | None:
@@ -217,13 +219,12 @@ def _began(config: Config, request: Request, run: Run, proof: Proof) -> Began:
     return Began(conducted=request.conducted, options=options, proof=proof, **limits)
 
 
-def _checked(launch: Launch) -> Launch:
+def _unless_unchecked(launch: Launch) -> Launch:
     at = launch.at
     proof, units = at.run.proof, at.state.units
     self_checked = bool(units) and all(unit.check for unit in units)
-    if at.writes_source and not (
-        proof.checks or proof.optional or self_checked or (at.run.new_project and proof.detects)
-    ):
+    detected_later = at.run.new_project and proof.detects
+    if at.writes_source and not (proof.checks or proof.optional or self_checked or detected_later):
         raise BadInput(
             "There is no check: none was given, and none could be detected.",
             'Add `checks = ["COMMAND"]` to swarm.toml, or pass --no-check for a result that is unverified.',

@@ -75,17 +75,9 @@ class LocalSite:
         with self.pool.take("check") as slot:
             bench = Workbench(slot, self.furnishing, handle, log)
             failure = bench.check_out(job.commit, job.setup)
-            passed, failed = [], {SETUP: failure} if failure else {}
-            for command in () if failure else job.commands:
-                result = bench.shell(_as_if_committing(slot, job) if command == HOOK else command)
-                if result.status == 0:
-                    passed.append(command)
-                    continue
-                failed[command] = f"$ {command}\n{result.output}"
-                if command not in job.excused:
-                    break
+            checked = Checked(failed={SETUP: failure}) if failure else _run_checks(bench, job)
             slot.release()
-            return Checked(tuple(passed), failed)
+            return checked
 
     def warm(self, start: Start, handle: Handle, log: Path) -> None:
         with self.pool.take(start.slot.partition("-")[0] or "work", prefer=start.slot) as slot:
@@ -97,6 +89,19 @@ class LocalSite:
 
     def close(self) -> None:
         """The pool outlives the run."""
+
+
+def _run_checks(bench: Workbench, job: Check) -> Checked:
+    passed, failed = [], {}
+    for command in job.commands:
+        result = bench.shell(_as_if_committing(bench.slot, job) if command == HOOK else command)
+        if result.status == 0:
+            passed.append(command)
+            continue
+        failed[command] = f"$ {command}\n{result.output}"
+        if command not in job.excused:
+            break
+    return Checked(tuple(passed), failed)
 
 
 def _state_of_the_tree(opening: Opening) -> str:

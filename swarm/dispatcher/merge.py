@@ -31,7 +31,8 @@ def land(session: Session, *, squash: bool = False) -> str:
     if delivery.commits:
         verify(session, delivery)
         _fast_forward(session.repo, target, delivery)
-        done = f"Merged {counted(delivery.commits, 'commit')} of {run.branch} into {target}{', squashed' * squash}."
+        how = ", squashed" if squash else ""
+        done = f"Merged {counted(delivery.commits, 'commit')} of {run.branch} into {target}{how}."
     if run.merged != run.tip:
         control.submit(session, Merged(tip=run.tip, detail=done))
     return done
@@ -70,7 +71,7 @@ def verify(session: Session, delivery: Delivery) -> None:
     site = kit.open_site(session)
     try:
         checker, proof = Checker(site, kit.hook), replace(at.run.proof, excused=())
-        commands = [*(checker.project_checks(proof) if delivery.moved else ()), *at.final_checks]
+        commands = [*checker.project_checks(proof), *at.final_checks] if delivery.moved else at.final_checks
         verdict = milestones.check_commit(session, checker, delivery.result, proof, commands, Handle(), delivery.head)
     finally:
         site.close()

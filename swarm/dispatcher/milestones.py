@@ -25,16 +25,14 @@ def check_base(session: Session, at: Position, checker: Checker, handle: Handle)
     commands = checker.project_checks(proof)
     # Even with nothing to check, a set-up that fails is better found now than by every agent.
     due = list(commands or (["true"] if proof.setup else []))
-    verdict = check_commit(
-        session, checker, at.run.tip, replace(proof, excused=commands * proof.allow_red), due, handle
-    )
+    excused = commands if proof.allow_red else ()
+    verdict = check_commit(session, checker, at.run.tip, replace(proof, excused=excused), due, handle)
     if verdict.failure and not handle.stopped:
-        what = "The set-up fails" if verdict.command == SETUP else "A check fails"
-        hint = (
-            "Set `setup` in swarm.toml, and `copy` for ignored files that it needs."
-            if verdict.command == SETUP
-            else "Mend and commit it, set `checks` in swarm.toml, or pass --allow-red-base if the run is to mend it."
-        )
+        if verdict.command == SETUP:
+            what, hint = "The set-up fails", "Set `setup` in swarm.toml, and `copy` for ignored files that it needs."
+        else:
+            what = "A check fails"
+            hint = "Mend and commit it, set `checks` in swarm.toml, or pass --allow-red-base if the run is to mend it."
         raise BadInput(
             f"{what} on {at.run.tip[:10]} before any work, so no agent was started:\n{verdict.failure}", hint
         )

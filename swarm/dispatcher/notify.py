@@ -39,7 +39,8 @@ class Notifier:
         self._waiting = waiting
 
     def close(self, event: str, message: str) -> None:
-        if event and not event == self._told == "waiting":
+        said_already = event == "waiting" and self._told == "waiting"
+        if event and not said_already:
             self.tell(event, message)
         self._sender.shutdown()
         if self._hear in self.session.listeners:

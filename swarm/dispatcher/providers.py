@@ -66,8 +66,9 @@ class Providers:
     def limited(self, name: str, result: CallResult) -> float:
         """When to try it again."""
         self.doubted[name] = 0.0
-        known = result.resets_at and result.resets_at > time.time()
-        return result.resets_at if known and result.resets_at else time.time() + self.config.limit_wait
+        if result.resets_at and result.resets_at > time.time():
+            return result.resets_at
+        return time.time() + self.config.limit_wait
 
     def ended(self, step: Step, result: CallResult, *, did_something: bool) -> None:
         instant = result.seconds < INSTANT_SECONDS and not result.usage.tokens and not did_something

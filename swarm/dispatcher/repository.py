@@ -62,8 +62,11 @@ def current_branch(git: Git) -> str:
 def left_out(repo: Repo, ignoring: Sequence[str]) -> list[str]:
     """Notes on what the user has that the agents won't see."""
     lines = repo.git.as_user().fields("status", "--porcelain=v2", "--branch", "-z", "--no-renames")
-    paths = [line.split(" ", {"1": 8, "u": 10, "?": 1}[line[0]])[-1] for line in lines if line[0] in "1u?"]
+    fields_before_path = {"1": 8, "u": 10, "?": 1}  # changed, unmerged, untracked
+    paths = [line.split(" ", count)[-1] for line in lines if (count := fields_before_path.get(line[0]))]
     paths = [path for path in paths if not path.startswith(("swarm.toml", ".swarm/", "aidlc-docs/", *ignoring))]
     behind = next((int(line.rpartition(" -")[2]) for line in lines if line.startswith("# branch.ab")), 0)
     notes = [f"Uncommitted changes are left out: {one_line(', '.join(paths), 160)}"] if paths else []
-    return [*notes, *([f"Your branch is {counted(behind, 'commit')} behind its upstream."] if behind else [])]
+    if behind:
+        notes.append(f"Your branch is {counted(behind, 'commit')} behind its upstream.")
+    return notes

@@ -106,7 +106,9 @@ def _shaped_keys(text: str) -> Iterator[str]:
         for run in _RUN.finditer(text)
         if len(run[0]) <= _LONGEST_KEY and _is_unlike_words(run[0])
     )
-    for kind, shape in _shapes() if for_search else ():
+    if not for_search:  # which spares loading the shapes
+        return
+    for kind, shape in _shapes():
         if any(_is_real(kind, found) for found in shape.finditer(for_search)):
             yield kind
 
@@ -121,10 +123,8 @@ def _shapes() -> list[tuple[str, re.Pattern[str]]]:
 
 
 def _is_real(kind: str, found: re.Match[str]) -> bool:
-    before, after = (
-        found.string[max(found.start() - 2, 0) : found.start()],
-        found.string[found.end() : found.end() + _CONTEXT],
-    )
+    before = found.string[max(found.start() - 2, 0) : found.start()]
+    after = found.string[found.end() : found.end() + _CONTEXT]
     value = max(found.groups(""), key=len, default="")
     if kind != "password in a URL":
         # Inside a hash or encoded data, a shape is chance.
@@ -132,7 +132,8 @@ def _is_real(kind: str, found: re.Match[str]) -> bool:
             return False
         if kind == "AWS access key" and re.match("[A-Za-z0-9+]", after):
             return False
-        value = value if len(value) >= 20 else found[0].rpartition("/")[2] if "://" in found[0] else found[0]
+        if len(value) < 20:
+            value = found[0].rpartition("/")[2] if "://" in found[0] else found[0]
     if kind == "JSON web token":
         signature = re.match(r"[\w-]{40,}", after)
         # The sample token that documentation everywhere borrows has the subject 1234567890.

@@ -33,10 +33,7 @@ class Session:
         self.folder = repo.home / "runs" / run_id
         self.journal = Journal(self.folder / JOURNAL)
         self.graph = self.journal.graph
-        # Whoever calls from another worktree still acts on the checkout in which the run began.
-        began_in = Path(self.run.checkout)
-        elsewhere = began_in != repo.checkout and began_in.is_dir() and Repo.find(began_in)
-        self.repo = elsewhere if elsewhere and elsewhere.common_dir == repo.common_dir else repo
+        self.repo = _where_it_began(self.run, repo)
         self.record = Record(self.repo.checkout, self.run, self.folder)
         self.listeners: list[Callable[[Event], None]] = []
         self._at = Position(self.graph, self.journal.state)
@@ -109,6 +106,15 @@ class Session:
 
     def log_of(self, step: Step | str) -> Path:
         return self.folder / "logs" / f"{step if isinstance(step, str) else step.id}.log"
+
+
+def _where_it_began(run: Run, here: Repo) -> Repo:
+    """Whoever calls from another worktree still acts on the checkout in which the run began."""
+    checkout = Path(run.checkout)
+    if checkout == here.checkout or not checkout.is_dir():
+        return here
+    there = Repo.find(checkout)
+    return there if there.common_dir == here.common_dir else here
 
 
 def exists(repo: Repo, run_id: str) -> bool:

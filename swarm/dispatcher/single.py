@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from swarm.catalog import find_agent, load_graph
 from swarm.config import Config
-from swarm.dispatcher.launch import Launch, Request, begin
+from swarm.dispatcher.launch import Launch, Request, new_run
 from swarm.dispatcher.session import Session, current_run, exists
 from swarm.engine.graph import ORCHESTRATOR, Scope
 from swarm.engine.units import Unit
@@ -38,7 +38,7 @@ def prepare_single(
     known = current.at.route.units if current else {}
     units = (known.get(unit, Unit(name=unit)).model_copy(update={"depends_on": ()}),) if unit else ()
     intent = request.intent or (current.run.intent if current else "")
-    launch = begin(repo, config, graph, replace(request, intent=intent), units, SCOPE)
+    launch = new_run(repo, config, graph, replace(request, intent=intent), units, SCOPE)
     inputs = current.run.record if current and current.has_record else ""
     run = replace(launch.state.run, single=True, inputs_from=inputs, attachments=files)
     return replace(launch, state=replace(launch.state, run=run))

@@ -126,7 +126,8 @@ class Slot:
     def _create(self, commit: str) -> None:
         remove(self.tree)
         remove(self.folder / ".modules")
-        self.note(**{**dict(SlotState()), "busy": True})
+        self.state = SlotState()
+        self.note(busy=True)
         with self.administering() as git:
             add = ("worktree", "add", "-qff", "--detach", "--no-checkout", "--lock", f"--reason={LOCK_REASON}")
             git(*add, str(self.tree), commit)
@@ -148,7 +149,10 @@ class Slot:
     def reset(self, commit: str, keep: Collection[str], overlay: str = "") -> None:
         """Check the commit out, under another tree's content if given. What the set-up made and `keep` survive."""
         fresh = not self.exists
-        self._create(commit) if fresh else self.note(busy=True)
+        if fresh:
+            self._create(commit)
+        else:
+            self.note(busy=True)
         remove(self.scratch / "tmp")
         (self.scratch / "tmp").mkdir(parents=True, mode=0o700)
         if not fresh:

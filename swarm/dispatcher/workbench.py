@@ -40,7 +40,7 @@ class Workbench:
     def place(self) -> Place:
         slot, given = self.slot, self.furnishing
         kind, _, count = slot.name.partition("-")
-        number = 2 * int(count) - (kind == "work")
+        number = 2 * int(count) - 1 if kind == "work" else 2 * int(count)  # odd for work, even for checks
         # Below the ports that the system hands out, and offset by repository.
         port = 10_000 + (int(slot.folder.parent.name, 16) + number) % 1000 * PORTS_PER_SLOT
         path, env = tree_environment(slot.tree)
@@ -137,7 +137,8 @@ class Workbench:
         locks = [path for path in conflicts if relock_command(path)]
         if locks:
             merged = plain.with_files(merged, {path: plain.entry(start.tip, path) for path in locks})
-        locks += [path for path in stale_locks_of(plain, earlier) if path not in locks] if earlier else []
+        if earlier:
+            locks += [path for path in stale_locks_of(plain, earlier) if path not in locks]
         failure = self.check_out(start.tip, start.setup, merged)
         for path, content in files.items():
             write_whole(inside(slot.tree, path), content)

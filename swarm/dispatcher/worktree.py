@@ -9,6 +9,7 @@ import shutil
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import TypeVar
 
@@ -98,7 +99,8 @@ class Worktree:
             nested = [path / ".git" for path in inner if os.path.lexists(path / ".git") and path.resolve() == path]
             if not nested:
                 break
-            self._insisting(lambda: list(map(remove, nested)))  # noqa: B023
+            for git_dir in nested:
+                self._insisting(partial(remove, git_dir))
         # Git refuses a path whose folder has become a link. Adding the link replaces it.
         linked = {folder for folder in folders if os.path.realpath(self.root / folder) != str(self.root / folder)}
         # Sorted, so that a file goes before the folder that took its place is filled.

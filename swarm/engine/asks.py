@@ -67,4 +67,6 @@ def _by_keyword(at: Position) -> str:
         for word in at.graph.scopes[name].keywords
         if re.search(rf"\b{re.escape(word)}\b", at.run.intent, re.IGNORECASE)
     ]
-    return max(hits)[1] if hits else "feature" if "feature" in scopes else scopes[0]
+    if hits:
+        return max(hits)[1]
+    return "feature" if "feature" in scopes else scopes[0]

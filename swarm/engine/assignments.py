@@ -32,7 +32,8 @@ def work_command(
 
 
 def report_command(stage: str, unit: str, rest: str) -> str:
-    return f"swarm report --stage {stage}{f' --unit {shlex.quote(unit)}' if unit else ''} {rest}"
+    which = f" --unit {shlex.quote(unit)}" if unit else ""
+    return f"swarm report --stage {stage}{which} {rest}"
 
 
 def next_stage(at: Position, slug: str) -> str | None:
@@ -107,7 +108,7 @@ def _only_the_stance(at: Position, facts: Facts) -> dict[str, Any]:
 def own_checks(at: Position, step: Step) -> tuple[str, ...]:
     unit = at.route.units.get(step.unit)
     binds = at.route.stages[step.stage].workspace_requires and not step.reverting
-    return (*([unit.check] if unit and unit.check and binds else []), *step.extra_checks)
+    return (unit.check, *step.extra_checks) if unit and unit.check and binds else step.extra_checks
 
 
 def may_change(at: Position, step: Step) -> tuple[str, ...]:
@@ -144,8 +145,8 @@ def _how_to_report(at: Position, step: Step, agent: str) -> str:
     if step.turn == "reviewer":
         return report_command(step.stage, step.unit, "--verdict READY|NOT-READY [--finding TEXT]...")
     if step.turn == "support":
-        objection = " [--verdict NOT-READY, to see the next draft]" * (stage.mode == "mob")
+        objection = " [--verdict NOT-READY, to see the next draft]" if stage.mode == "mob" else ""
         return report_command(step.stage, step.unit, f"--agent {agent} --result completed{objection}")
     question = "[--question TEXT --default TEXT [--option TEXT]...]"
-    skip = " (or --result skipped --reason TEXT)" * at.may_skip(stage)
+    skip = " (or --result skipped --reason TEXT)" if at.may_skip(stage) else ""
     return report_command(step.stage, step.unit, f"--result completed [--summary TEXT] {question}{skip}")

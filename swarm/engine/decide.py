@@ -71,7 +71,8 @@ def _work(at: Position, facts: Facts, slug: str) -> Iterator[Directive]:
     for step in others:
         for agent in at.agents_due(step):
             if facts.conductor or agent not in step.leases:
-                yield (run_stage if step.turn == "lead" else dispatch_subagent)(at, facts, step, agent)
+                directive_for = run_stage if step.turn == "lead" else dispatch_subagent
+                yield directive_for(at, facts, step, agent)
 
 
 def present_gate(at: Position, facts: Facts, gate: Gate) -> PresentGate:
@@ -99,11 +100,12 @@ def _gate_message(at: Position, gate: Gate) -> Iterator[str]:
     to_read = f"To read the code: swarm diff {shlex.quote(at.name(gate))}"
     if gate.held:
         yield f"{at.name(gate)} is held: {abridged(gate.held.reason, 4000)}"
-        yield from [to_read] * bool(gate.held.work)
+        if gate.held.work:
+            yield to_read
         return
     if gate.skeleton:
         yield f"The walking skeleton, {gate.unit}, is built. This one gate covers each stage that it went through."
-        choice = "you choose whether later gates stop for you, and " * (at.run.autonomy is None)
+        choice = "you choose whether later gates stop for you, and " if at.run.autonomy is None else ""
         yield f"Once it is approved, {choice}any other units go through the same stages."
     else:
         yield f"{at.route.stages[gate.stage].name} is ready for approval."
@@ -117,7 +119,7 @@ def _gate_message(at: Position, gate: Gate) -> Iterator[str]:
 
 
 def _outcome(at: Position, step: Step) -> Iterator[str]:
-    which = f" of {at.name(step)}" * bool(step.unit)
+    which = f" of {at.name(step)}" if step.unit else ""
     if step.summary:
         yield f"Summary{which}: {one_line(step.summary, 400)}"
     if reviewer := at.route.stages[step.stage].reviewer:
@@ -140,7 +142,9 @@ def _skipped_before(at: Position, gate: Gate) -> list[Step]:
 def gate_options(gate: Gate) -> tuple[str, ...]:
     if gate.held and gate.held.hold == "opened":
         return ("rejected",)
-    return ("approved", "rejected", *["accepted"] * any(step.rejections >= AS_IS_AFTER for step in gate.steps))
+    if any(step.rejections >= AS_IS_AFTER for step in gate.steps):
+        return ("approved", "rejected", "accepted")
+    return ("approved", "rejected")
 
 
 def _ending(at: Position, facts: Facts) -> Iterator[Directive]:
@@ -153,7 +157,7 @@ def _ending(at: Position, facts: Facts) -> Iterator[Directive]:
         yield Error(message=run.problem)
     elif not at.done:
         yield Print(message="The result gets its last check.", command=work_command(at, facts))
-    elif facts.conductor and run.tip not in (run.base, run.merged):
+    elif facts.conductor and run.has_unmerged_work:
         message = f"The work is approved and checked on {run.branch}. This merges it into your branch."
         yield Print(message=message, command=(*facts.program, "land", "--run", run.id))
     else:
@@ -164,7 +168,8 @@ def _farewell(at: Position, facts: Facts) -> Iterator[str]:
     run = at.run
     yield "The stage is complete." if run.single else "Every stage is complete."
     if run.tip != run.base:
-        yield f"The code is on the branch {run.branch}{', which has been merged' * (run.merged == run.tip)}."
+        merged = ", which has been merged" if run.merged == run.tip else ""
+        yield f"The code is on the branch {run.branch}{merged}."
     if facts.documents:
         yield f"The documents are in {run.record}/."
         yield "swarm commits neither aidlc-docs/ nor any rules in .swarm/rules/: those are yours to commit."

@@ -1,5 +1,6 @@
 """The engine's ten answers to "what now?"."""
 
+import json
 from typing import Literal
 
 from swarm.engine.model import Model
@@ -160,8 +161,6 @@ Directive = LoadSteering | RunStage | DispatchSubagent | InvokeSwarm | PresentGa
 
 def to_json(directive: Directive | Assignment) -> str:
     """One line, `kind` first. Only `next_stage` has a meaning when null, so other nulls are left out."""
-    import json
-
     fields = directive.model_dump(mode="json", exclude_none=True)
     last = {"next_stage": directive.next_stage} if isinstance(directive, Assignment | PresentGate) else {}
     return json.dumps({"kind": directive.kind, **fields, **last}, ensure_ascii=False)

@@ -15,7 +15,8 @@ def steps_named(at: Position, name: str) -> list[Step]:
         return at.steps[name]
     if step := at.find(stage, unit):
         return [step]
-    raise unknown("unit or stage", name, [*at.route.units, *(at.steps if at.run.scope != PLAN_SCOPE else ())])
+    stages = [] if at.run.scope == PLAN_SCOPE else list(at.steps)
+    raise unknown("unit or stage", name, [*at.route.units, *stages])
 
 
 def step_named(at: Position, name: str) -> Step:

@@ -60,8 +60,9 @@ def inputs(at: Position, step: Step, present: Collection[str]) -> tuple[list[str
                 maker = at.find(source.producer, unit)
                 due = maker and maker.state != "skipped" and f"{run.record}/{inside}" in outputs(at, maker)
                 absent.append(AbsentInput(path=f"{run.record}/{inside}", expected=not due or artifact.optional))
-    for name in at.route.units[step.unit].depends_on if step.unit else ():
-        found += matching(outputs(at, at.step(step.stage, name)), present)
+    if step.unit:
+        for name in at.route.units[step.unit].depends_on:
+            found += matching(outputs(at, at.step(step.stage, name)), present)
     return list(dict.fromkeys(found)), absent
 
 

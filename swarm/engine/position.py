@@ -105,7 +105,8 @@ class Position:
         landed = {step.unit for step in self.all_steps() if step.commits and step.state == "done"}
         own = (unit.check for unit in self.state.units if unit.check and unit.name in landed)
         writes = any(stage.workspace_requires for stage in self.route.stages.values())
-        return list(dict.fromkeys((*(self.run.proof.excused if writes else ()), *own)))
+        excused = self.run.proof.excused if writes else ()
+        return list(dict.fromkeys((*excused, *own)))
 
     @property
     def done(self) -> bool:

@@ -195,6 +195,10 @@ class Run:
     def record(self) -> str:
         return f"aidlc-docs/{self.id}"
 
+    @property
+    def has_unmerged_work(self) -> bool:
+        return self.tip not in (self.base, self.merged)
+
     def ref(self, name: str) -> str:
         return f"refs/swarm/{self.id}/{name}"
 

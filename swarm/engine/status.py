@@ -39,7 +39,9 @@ def proof_line(at: Position) -> str:
     landed = {step.unit for step in at.state.steps.values() if step.commits}
     own = sum(bool(unit.check) for unit in at.state.units if unit.name in landed)
     binding = [f"`{check}`" for check in proof.checks if check not in proof.excused or at.done]
-    checks = ", ".join((*binding, *([f"the own checks of {counted(own, 'unit')}"] if own else [])))
+    if own:
+        binding.append(f"the own checks of {counted(own, 'unit')}")
+    checks = ", ".join(binding)
     if proof.optional or not checks:
         return "unverified: " + (f"only {checks} ran" if checks else "no check has passed on it")
     return f"checked by {checks}"

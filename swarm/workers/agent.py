@@ -31,20 +31,22 @@ def call_agent(
 ) -> CallResult:
     began = time.monotonic()
     with Log(log, place) as out:
-        launch = _Launch(call, place, out, on_progress, began, Usage())
-        result = launch.run(handle)
-        if result.ending == "unusable" and launch.renew_login():
-            launch = _Launch(
-                replace(call, session=result.session or call.session), place, out, on_progress, began, result.usage
-            )
-            result = launch.run(handle)
-        if launch.could_not_resume():
+
+        def process_for(call: Call, spent: Usage) -> _HarnessProcess:
+            return _HarnessProcess(call, place, out, on_progress, began, spent)
+
+        process = process_for(call, Usage())
+        result = process.run(handle)
+        if result.ending == "unusable" and process.renew_login():
+            process = process_for(replace(call, session=result.session or call.session), result.usage)
+            result = process.run(handle)
+        if process.could_not_resume():
             out.write("The conversation could not be continued. Starting a new one.")
-            result = _Launch(replace(call, session=None), place, out, on_progress, began, result.usage).run(handle)
+            result = process_for(replace(call, session=None), result.usage).run(handle)
         return result
 
 
-class _Launch:
+class _HarnessProcess:
     """One process of a harness: its output, its deadlines and its result."""
 
     def __init__(
@@ -107,11 +109,9 @@ class _Launch:
     def _unread_instructions(self) -> str:
         """The project's instructions, if they are in a file that this harness would pass over."""
         tree = self.place.tree.resolve()
-        if (
-            not self.adapter.streams
-            or self.call.session
-            or any((tree / n).is_file() for n in self.adapter.instructions)
-        ):
+        if not self.adapter.streams or self.call.session:
+            return ""
+        if any((tree / name).is_file() for name in self.adapter.instructions):
             return ""
         for name in INSTRUCTION_FILES:
             if (path := tree / name).is_file() and path.resolve().is_relative_to(tree):
@@ -174,21 +174,22 @@ class _Launch:
             due.append((self.launched + call.startup_timeout, "unusable", silent))
         return min(due)
 
+    def _end_without_result(self, status: int) -> str:
+        """Returns the end of its log, which is all that can tell why."""
+        adapter = self.adapter
+        how = f"exited with status {status}" if status >= 0 else f"was killed by signal {-status}"
+        if adapter.streams:
+            how += " and no result"
+        never_began = adapter.streams and self.heard is None and status >= 0
+        adapter.end("unusable" if never_began else "failed", f"{self.call.harness} {how}.")
+        return tail(self.log.tail(), 8000 if never_began else 2000)
+
     def _result(self, ended: Exit) -> CallResult:
         adapter, name, last_words = self.adapter, self.call.harness, ""
         if ended.status is not None:
             adapter.on_exit(ended.status)
             if adapter.ending is None:
-                how = (
-                    f"exited with status {ended.status}"
-                    if ended.status >= 0
-                    else f"was killed by signal {-ended.status}"
-                )
-                never_began = adapter.streams and self.heard is None and ended.status >= 0
-                last_words = tail(self.log.tail(), 8000 if never_began else 2000)
-                adapter.end(
-                    "unusable" if never_began else "failed", f"{name} {how}{' and no result' * adapter.streams}."
-                )
+                last_words = self._end_without_result(ended.status)
         elif ended.unstarted:
             adapter.end("unusable", f"Could not start {name}: {ended.unstarted}.")
         elif ended.overdue:

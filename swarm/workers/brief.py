@@ -14,6 +14,7 @@ _SKIP = ' To skip the stage, write nothing and end with {"skip": "the reason"}.'
 
 
 def render(directive: Assignment) -> str:
+    others = f"Earlier stages' are under {directive.record}/." if directive.record else ""
     sections = {
         "Rules": "\n\n".join(rule.text.strip() for rule in directive.rules_content),
         "How to finish": _closing(directive),
@@ -26,8 +27,7 @@ def render(directive: Assignment) -> str:
         "What its prerequisites built": _bullets(directive.prerequisites),
         "Questions settled in earlier stages": _bullets(directive.decisions),
         "Inputs": _bullets(directive.consumes),
-        "Other documents, to read as needed": f"Earlier stages' are under {directive.record}/."
-        * bool(directive.record),
+        "Other documents, to read as needed": others,
         "Inputs that don't exist": _bullets(
             f"{missing.path} ({'not part of this run' if missing.expected else 'missing: say so in your summary'})"
             for missing in directive.consumes_absent
@@ -47,7 +47,7 @@ def _closing(directive: Assignment) -> str:
         return _OBJECTION if directive.mode == "mob" else ""
     if not (directive.produces or directive.optional_produces or directive.workspace_writes):
         return ""
-    return _SUMMARY + _SKIP * directive.skippable
+    return _SUMMARY + _SKIP if directive.skippable else _SUMMARY
 
 
 def _outputs(directive: Assignment, paths: Iterable[str]) -> str:

@@ -54,8 +54,12 @@ def prepare_caches(place: Place, env: Mapping[str, str]) -> tuple[list[Path], di
     locks = [cargo / ".package-cache", cargo / ".package-cache-mutate"]
     for path in (*folders, *locks):
         with suppress(OSError):  # a read-only home has no caches
-            if not path.exists():
-                path.touch() if path in locks else path.mkdir(parents=True, exist_ok=True)
+            if path.exists():
+                continue
+            if path in locks:
+                path.touch()
+            else:
+                path.mkdir(parents=True, exist_ok=True)
 
     # Unless pnpm can write its home, which holds programs, it puts its store among the project's files.
     variables = {"PNPM_HOME": str(pnpm / "home"), "pnpm_config_store_dir": str(pnpm_store)}

@@ -22,8 +22,6 @@ from swarm.workers.environment import child_environment
 from swarm.workers.output import Lines, Log
 from swarm.workers.sandbox import confine
 
-__all__ = ["Exit", "Handle", "Program", "end_survivors", "run_program", "run_shell"]
-
 RESTARTS = 5  # a worker that is killed says nothing about the command that it ran
 Listener = Callable[[str], object]
 

@@ -12,9 +12,9 @@ import pytest
 
 from swarm.errors import SwarmError
 from swarm.workers import output
-from swarm.workers.callers import Worker, peer_pid, workers_above
+from swarm.workers.callers import Worker, end_survivors, peer_pid, workers_above
 from swarm.workers.contract import ShellResult
-from swarm.workers.process import Handle, end_survivors
+from swarm.workers.process import Handle
 from tests.workers.support import DAEMON, alive, wait_until
 
 DISPATCHER = """
@@ -108,7 +108,7 @@ def test_survivors_are_known_by_their_slot_and_the_caller_is_spared(place):
     )
     with ours, theirs:
         assert ours.stdout.readline() and theirs.stdout.readline()
-        code = "import os; from swarm.workers.process import end_survivors as end; end(os.environ['SWARM_SLOT'])"
+        code = "import os; from swarm.workers.callers import end_survivors as end; end(os.environ['SWARM_SLOT'])"
         caller = ["sh", "-c", '"$@" && echo spared', "sh", sys.executable, "-c", code]
         said = subprocess.check_output(caller, env={"SWARM_SLOT": str(place.scratch)})
         states = ours.poll(), theirs.poll()

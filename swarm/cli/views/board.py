@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from swarm.cli import account
+from swarm.cli.common import command_on
 from swarm.cli.views.timeline import busy_seconds
 from swarm.dispatcher import control
 from swarm.dispatcher.session import Session
@@ -74,7 +75,8 @@ class Board:
             return False
         rows = self._recorded | _working(at, self._recorded, activity or {})
         self.rows = dict(sorted(rows.items(), key=lambda item: ORDER.index(item[1].state)))
-        run = replace(at.run, seconds=at.run.seconds + max(0, time.time() - self._counted) * live)
+        uncounted = max(0, time.time() - self._counted) if live else 0
+        run = replace(at.run, seconds=at.run.seconds + uncounted)
         self.spent = account.cost_line(Position(at.graph, replace(at.state, run=run)))
         if running := sum(worker["cost"] or 0 for worker in (activity or {}).get("workers", ())):
             self.spent += f", and ${running:.2f} in running calls"
@@ -86,11 +88,11 @@ class Board:
         return True
 
     def _notice(self, at: Position, activity: dict[str, Any] | None) -> str:
-        which = f" --run {at.run.id}" * at.run.single
+        run = at.run
         if activity is None:
             if at.done:
-                return f"`swarm land{which}` merges it." * (at.run.tip not in (at.run.base, at.run.merged))
-            return "" if at.run.conducted else f"Nothing is running; `swarm run{which}` goes on."
+                return f"`{command_on(run, 'land')}` merges it." if run.has_unmerged_work else ""
+            return "" if run.conducted else f"Nothing is running; `{command_on(run, 'run')}` goes on."
         if time.monotonic() - self.pulse.heard > SILENCE:
             return "The dispatcher is silent. Suspended?"
         for harness, until in at.run.paused.items():
@@ -120,29 +122,43 @@ def _row(at: Position, step: Step, units: dict[str, str]) -> Row:
         needs = at.route.units[step.unit].depends_on if step.unit else ()
         awaited = [name for name in needs if not at.step(step.stage, name).settled]
         state = "blocked" if units.get(step.unit) == "blocked" else "pending"
-        text = "needs an answer" if step.asking else f"after {', '.join(awaited)}" if awaited else step.feedback
+        text = _why_pending(step, awaited)
     name = at.name(step)
     return Row(name, state, text, busy_seconds([*step.calls]), Total().plus(step.calls), name)
 
 
+def _why_pending(step: Step, awaited: list[str]) -> str:
+    if step.asking:
+        return "needs an answer"
+    return f"after {', '.join(awaited)}" if awaited else step.feedback
+
+
 def _working(at: Position, recorded: dict[str, Row], activity: dict[str, Any]) -> dict[str, Row]:
     """The rows that the dispatcher knows more about. It may be a moment behind the journal, which then wins."""
+    if not activity:
+        return {}
     rows, crews = {}, defaultdict(list)
     for worker in activity.get("workers", ()):
         crews[worker["stage"], worker["unit"]].append(worker)
-    for step in at.state.steps.values() if activity else ():
+    for step in at.state.steps.values():
         if step.leases and (row := recorded.get(at.name(step))):
             crew = crews[step.key]
-            doing = (f"{one['agent']}: " * (step.turn != "lead") + (one["activity"] or "working") for one in crew)
             total = replace(
                 row.total,
                 calls=row.total.calls + len(crew),
                 cost=row.total.cost + sum(one["cost"] or 0 for one in crew),
                 unpriced=row.total.unpriced + sum(one["cost"] is None for one in crew),
             )
-            text = f"(after {counted(step.failures, 'failure')}) " * bool(step.failures) + "; ".join(doing)
+            text = "; ".join(_doing(step, worker) for worker in crew)
+            if step.failures:
+                text = f"(after {counted(step.failures, 'failure')}) {text}"
             seconds = row.seconds + max((one["seconds"] for one in crew), default=0)
             rows[row.name] = replace(row, state="running", text=text, seconds=seconds, total=total)
     checking = {(entry["stage"], entry["unit"]) for entry in activity.get("queue", ()) if entry["checking"]}
     names = (at.name(step) for step in at.queued if step.key in checking)
     return rows | {name: replace(recorded[name], state="checking") for name in names}
+
+
+def _doing(step: Step, worker: dict[str, Any]) -> str:
+    activity = worker["activity"] or "working"
+    return activity if step.turn == "lead" else f"{worker['agent']}: {activity}"

@@ -84,7 +84,9 @@ def diagram(units: Sequence[Unit]) -> Diagram:
         for column in range(depth[start] + 1, depth[end] + 1):
             passing, (x, right) = column < depth[end], spans[column]
             before, y = y, heights[start if passing else end, column]
-            path += f"C{x - GUTTER / 2:g} {before:g} {x - GUTTER / 2:g} {y:g} {x:g} {y:g}" + f"H{right:g}" * passing
+            path += f"C{x - GUTTER / 2:g} {before:g} {x - GUTTER / 2:g} {y:g} {x:g} {y:g}"
+            if passing:
+                path += f"H{right:g}"
         return path
 
     edges = {(other, name): line(other, name) for name in depth for other in needs[name]}

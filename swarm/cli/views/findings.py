@@ -1,6 +1,7 @@
 """What a person wants to know of a run, sorted under the headings that the summaries and the live view share."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from swarm.cli import account
@@ -23,18 +24,21 @@ class Finished:
 
 def finished(at: Position) -> list[Finished]:
     """The steps that have landed source or, in a lifecycle run, written their documents."""
-
-    def proof(step: Step) -> tuple[str, ...]:
-        return (
-            *(f"passed `{check}`" for check in own_checks(at, step) if step.commits and step.state == "done"),
-            *(["reviewed by a second agent"] if step.reviewed else []),
-            *([_APPROVERS[step.approved]] if step.approved else []),
-            *([f"took {step.attempts} attempts"] if step.attempts > 1 else []),
-            *(["reopened since"] if step.state != "done" else []),
-        )
-
     steps = (step for step in account.in_plan_order(at) if step.commits or step.state == "done")
-    return [Finished(at.name(step), step, proof(step)) for step in steps]
+    return [Finished(at.name(step), step, tuple(_proof(at, step))) for step in steps]
+
+
+def _proof(at: Position, step: Step) -> Iterator[str]:
+    if step.commits and step.state == "done":
+        yield from (f"passed `{check}`" for check in own_checks(at, step))
+    if step.reviewed:
+        yield "reviewed by a second agent"
+    if step.approved:
+        yield _APPROVERS[step.approved]
+    if step.attempts > 1:
+        yield f"took {step.attempts} attempts"
+    if step.state != "done":
+        yield "reopened since"
 
 
 def left_over(at: Position, live: bool) -> dict[str, list[str]]:
@@ -51,10 +55,16 @@ def notes(at: Position) -> dict[str, list[str]]:
     found = {"Assumptions": account.assumptions(at), "Flaky checks": [], "Changed tests": [], "Worth a look": []}
     own = [remark for step in at.all_steps() for remark in step.remarks]
     for line, remark in zip(account.remarks(at), ["Flaky"] * len(at.run.proof.flaky) + own, strict=True):
-        tests = remark.startswith(("Changed tests", "Changed how tests", "A person allowed it past the tests"))
-        heading = "Flaky checks" if remark.startswith("Flaky") else "Changed tests" if tests else "Worth a look"
-        found[heading].append(line)
+        found[_heading_of(remark)].append(line)
     return {heading: lines for heading, lines in found.items() if lines}
+
+
+def _heading_of(remark: str) -> str:
+    if remark.startswith("Flaky"):
+        return "Flaky checks"
+    if remark.startswith(("Changed tests", "Changed how tests", "A person allowed it past the tests")):
+        return "Changed tests"
+    return "Worth a look"
 
 
 def costs(at: Position) -> dict[str, dict[str, Total]]:
@@ -74,4 +84,4 @@ def costs(at: Position) -> dict[str, dict[str, Total]]:
 def tokens(total: Total) -> str:
     if total.calls and total.uncounted == total.calls:
         return "unknown"
-    return f"{total.tokens:,}" + " + unknown" * bool(total.uncounted)
+    return f"{total.tokens:,} + unknown" if total.uncounted else f"{total.tokens:,}"

@@ -121,7 +121,7 @@ class Watch(App[None]):
     def on_data_table_row_highlighted(self) -> None:
         before, self._chosen = self._chosen, self.chosen
         if (row := self._chosen) and row != before:
-            name = Text(f"{one_line(row.name)}: " * (not row.text.startswith(row.name)), "bold")
+            name = Text("" if row.text.startswith(row.name) else f"{one_line(row.name)}: ", "bold")
             self.detail.update(Text.assemble(name, printable(row.text[:2000])), layout=False)
             if not before or before.state != row.state:
                 self.refresh_bindings()
@@ -206,13 +206,15 @@ class Watch(App[None]):
 
 def _cells(row: Row, widths: tuple[int, ...]) -> list[Text]:
     total = row.total
-    unknown = "…" if row.state == "running" else "unknown"  # some harnesses tell only at the end
-    cost = unknown if total.unpriced == total.calls else f"${total.cost:.2f}{'+' * bool(total.unpriced)}"
+    if total.unpriced == total.calls:
+        cost = "…" if row.state == "running" else "unknown"  # some harnesses tell only at the end
+    else:
+        cost = f"${total.cost:.2f}+" if total.unpriced else f"${total.cost:.2f}"
     name = one_line(row.name)
     if len(name) > widths[0]:  # names differ at both ends
         name = f"{name[: widths[0] // 2 - 1]}…{name[widths[0] // 2 - widths[0] :]}"
     said = row.text.removeprefix(f"{row.name} is held: ")
-    quiet = "dim" * (row.state not in (*WAITING, "running"))
+    quiet = "" if row.state in (*WAITING, "running") else "dim"
     return [
         Text(name),
         Text(row.state, STYLES.get(row.state, "dim")),

@@ -20,7 +20,7 @@ def _unreferenced(text: str) -> str:
 
 def code(text: str, width: int = 200) -> str:
     text = _unreferenced(one_line(text, width)) or " "
-    ticks, pad = _ticks(text, 1), " " * ("`" in text)
+    ticks, pad = _ticks(text, 1), " " if "`" in text else ""
     return f"{ticks}{pad}{text}{pad}{ticks}"
 
 

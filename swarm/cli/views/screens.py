@@ -58,7 +58,7 @@ class LogScreen(Reader):
         except SwarmError:  # the unit has left the plan
             return
         if lines:
-            text = Text("\n").join(Text(line[:WIDEST_LINE], "bold" * line.endswith("<==")) for line in lines)
+            text = Text("\n").join(Text(line[:WIDEST_LINE], "bold" if line.endswith("<==") else "") for line in lines)
             self.lines.write(text, scroll_end=self.lines.is_vertical_scroll_end)
 
 

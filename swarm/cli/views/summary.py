@@ -26,8 +26,9 @@ def markdown(session: Session) -> str:
 def _paragraphs(session: Session, live: bool) -> Iterator[str]:
     at, run = session.at, session.run
     yield f"# {prose(account.headline(at, run_state(at, live)))}"
-    facts = [f"- Intent: {prose(run.intent, 1000)}"] * bool(run.intent)
-    facts += [f"- Branch: {code(run.branch)}, {prose(account.proof_line(at), 1000)}"] * (run.tip != run.base)
+    facts = [f"- Intent: {prose(run.intent, 1000)}"] if run.intent else []
+    if run.tip != run.base:
+        facts.append(f"- Branch: {code(run.branch)}, {prose(account.proof_line(at), 1000)}")
     yield "\n".join((*facts, f"- Spent: {account.cost_line(at)}"))
 
     waiting = [_decision(decision) for decision in account.decisions(session)]
@@ -67,6 +68,10 @@ def _decision(decision: account.Decision) -> str:
 
 
 def _finished(one: findings.Finished, width: int) -> str:
-    facts = ", ".join((*(commit[:10] for commit in one.step.commits), *map(prose, one.proof)))
-    said = prose(one.step.summary, width)
-    return f"- {code(one.name)}{f' ({facts})' if facts else ''}{f': {said}' if said else ''}"
+    line = f"- {code(one.name)}"
+    commits = [commit[:10] for commit in one.step.commits]
+    if facts := ", ".join((*commits, *map(prose, one.proof))):
+        line += f" ({facts})"
+    if said := prose(one.step.summary, width):
+        line += f": {said}"
+    return line

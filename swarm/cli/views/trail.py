@@ -5,9 +5,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from swarm.cli.progress import BOOKKEEPING
+from swarm.cli.progress import BOOKKEEPING, event_heading
 from swarm.dispatcher.session import Session
-from swarm.engine.graph import PLAN_SCOPE
 from swarm.engine.names import steps_named
 from swarm.engine.state import Step
 from swarm.journal import Entry
@@ -44,7 +43,8 @@ class Trail:
         for heading, lines in (("events", events), *((title, self._grown(path)) for title, path in self._logs())):
             for line in lines:
                 if self.name and heading != self._heading:
-                    yield printable("\n" * bool(self._heading) + f"==> {heading} <==")
+                    gap = "\n" if self._heading else ""
+                    yield printable(f"{gap}==> {heading} <==")
                     self._heading = heading
                 yield printable(line)
 
@@ -57,12 +57,10 @@ class Trail:
             yield f"{session.at.name(step)}: checks", session.log_of(f"{step.id}.checks")
 
     def _worded(self, entry: Entry) -> str:
-        stage = None if self.session.run.scope == PLAN_SCOPE else entry.stage
-        name = "/".join(filter(None, (stage, entry.unit)))
         moment = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(entry.at))
         # Indented, so that no line of an agent's can pass for an event.
         detail = "\n    ".join(entry.detail.strip().splitlines())
-        return f"{moment} {entry.name:<11} {f'{name}  ' if name else ''}{detail}".rstrip()
+        return f"{moment} {event_heading(self.session, entry)}{detail}".rstrip()
 
     def _grown(self, path: Path) -> Iterator[str]:
         with suppress(FileNotFoundError), path.open("rb") as log:

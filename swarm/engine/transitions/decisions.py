@@ -17,12 +17,17 @@ def gate_at(at: Position, stage: str, unit: str) -> Gate:
     if not exact or at.run.parked is not None:
         waiting = ", ".join(map(at.name, at.gates)) if at.run.parked is None else ""
         hint = f"Waiting: {waiting}." if waiting else "`swarm status` shows where the run stands."
-        raise Refusal(f"{stage}{f'/{unit}' if unit else ''} is not waiting for approval.", hint)
+        name = f"{stage}/{unit}" if unit else stage
+        raise Refusal(f"{name} is not waiting for approval.", hint)
     return exact[0]
 
 
 def as_they_stand(at: Position, step: Step, evidence: Evidence) -> dict[str, str]:
     return {path: evidence.documents[path] for path in paths.matching(paths.outputs(at, step), evidence.documents)}
+
+
+def _with_note(text: str, note: str) -> str:
+    return f"{text}: {note}" if note else text
 
 
 def approve(at: Position, report: Approve, evidence: Evidence) -> list[Event]:
@@ -33,12 +38,12 @@ def approve(at: Position, report: Approve, evidence: Evidence) -> list[Event]:
         raise Refusal("\n".join(evidence.faults), "Mend that and approve again, or send it back with `swarm reject`.")
     if report.as_is and "accepted" not in gate_options(gate):
         raise Refusal(f"Accepting as it is comes after {AS_IS_AFTER} rounds.", "Approve it, or ask for changes.")
-    detail = f"{'as it is, ' if report.as_is else ''}by {report.by}{f': {report.note}' if report.note else ''}"
+    detail = _with_note(f"as it is, by {report.by}" if report.as_is else f"by {report.by}", report.note)
     if step := gate.held:
         if step.hold == "opened":
             raise Refusal(f"{at.name(step)} is open for a person.", "`swarm open NAME --done` hands it back.")
         step = replace(step, accepted=step.accepted | {f"{step.hold}:{p}": blob for p, blob in step.flagged.items()})
-        allowed = f"A person allowed it past the {step.hold} hold{''.join(f', {path}' for path in step.flagged)}."
+        allowed = ", ".join((f"A person allowed it past the {step.hold} hold", *step.flagged)) + "."
         step = replace(step, remarks=(*step.remarks, allowed))
         return [*with_units(at, evidence.units), Event("approved", detail, step), toward_landing(step)]
     events = with_units(at, evidence.units)
@@ -47,7 +52,9 @@ def approve(at: Position, report: Approve, evidence: Evidence) -> list[Event]:
         seen = step.seen if report.by == "policy" else documents
         step = replace(step, approved=report.by, documents=documents, seen=seen, notes=())
         events.append(Event("approved", detail, step))
-    return [*events, *([Event("skeleton", "passed", run=replace(at.run, skeleton="passed"))] if gate.skeleton else [])]
+    if gate.skeleton:
+        events.append(Event("skeleton", "passed", run=replace(at.run, skeleton="passed")))
+    return events
 
 
 def reject(at: Position, report: Reject, evidence: Evidence) -> list[Event]:
@@ -61,16 +68,15 @@ def reject(at: Position, report: Reject, evidence: Evidence) -> list[Event]:
     steps = gate.steps[-1:] if gate.skeleton else [s for s in gate.steps if not units or s.unit in units]
     if not steps:
         raise Refusal("Nothing was done here that could be sent back.", "Approve it, or use `swarm retry`.")
-    return [
-        Event(
-            "rejected",
-            report.note,
-            replace(afresh(step, report.note), rejections=step.rejections + 1, seen=as_they_stand(at, step, evidence)),
-        )
-        if step in steps
-        else Event("seen", "", replace(step, seen=as_they_stand(at, step, evidence)))
-        for step in gate.steps
-    ]
+    events = []
+    for step in gate.steps:
+        seen = as_they_stand(at, step, evidence)
+        if step in steps:
+            sent_back = replace(afresh(step, report.note), rejections=step.rejections + 1, seen=seen)
+            events.append(Event("rejected", report.note, sent_back))
+        else:
+            events.append(Event("seen", "", replace(step, seen=seen)))
+    return events
 
 
 def reopen(at: Position, report: Reopen, evidence: Evidence) -> list[Event]:
@@ -85,7 +91,7 @@ def cancel(at: Position, report: Cancel, evidence: Evidence) -> list[Event]:
     if not steps:
         raise Refusal("That is over already.", "`swarm revert` takes landed work out again.")
     name = "skipped" if report.skip else "cancelled"
-    reason = f"{name} by a person{f': {report.note}' if report.note else ''}"
+    reason = _with_note(f"{name} by a person", report.note)
     return [Event(name, reason, ended(step, reason, skipped=report.skip)) for step in steps]
 
 

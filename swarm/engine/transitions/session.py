@@ -27,7 +27,9 @@ def began(at: Position, report: Began, evidence: Evidence) -> list[Event]:
 
 def base_checked(at: Position, report: BaseChecked, evidence: Evidence) -> list[Event]:
     proof = replace(at.run.proof, excused=report.red, flaky=report.flaky, base_checked=True)
-    detail = f"red, and allowed: {'; '.join(report.red)}" if report.red else "green" if proof.checks else "unverified"
+    detail = "green" if proof.checks else "unverified"
+    if report.red:
+        detail = f"red, and allowed: {'; '.join(report.red)}"
     return [Event("base", detail, run=replace(at.run, proof=proof))]
 
 
@@ -38,7 +40,9 @@ def limited(at: Position, report: Limited, evidence: Evidence) -> list[Event]:
 
 def elapsed(at: Position, report: Elapsed, evidence: Evidence) -> list[Event]:
     run = replace(at.run, seconds=at.run.seconds + report.seconds, halted=report.halted)
-    return [Event("halted" if report.halted else "ended" if report.ended else "ticked", report.halted, run=run)]
+    if report.halted:
+        return [Event("halted", report.halted, run=run)]
+    return [Event("ended" if report.ended else "ticked", run=run)]
 
 
 def park(at: Position, report: Park, evidence: Evidence) -> list[Event]:

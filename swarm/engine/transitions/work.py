@@ -112,8 +112,10 @@ def _faults(at: Position, step: Step, report: Finished, evidence: Evidence) -> l
         return [] if report.text.strip() else ["A skip needs a reason."]
     # A correction to work that has landed may well touch only its documents.
     must_change = step.turn == "lead" and stage.workspace_requires and not (step.commits and stage.produces)
-    unchanged = f"No source was changed{f' in {step.workspace}' if step.workspace else ''}, and this step must."
-    return [*evidence.faults, *([unchanged] if must_change and not evidence.files else [])]
+    if must_change and not evidence.files:
+        where = f" in {step.workspace}" if step.workspace else ""
+        return [*evidence.faults, f"No source was changed{where}, and this step must."]
+    return list(evidence.faults)
 
 
 def _new_questions(step: Step, report: Finished) -> Step | None:
@@ -143,19 +145,18 @@ def _judged(at: Position, step: Step, agent: str, report: Finished, evidence: Ev
         return [_reviewed(at, step, report)]
     if step.turn == "support":
         return [_advised(at, step, agent, report, evidence)]
-    proposal = [Event("proposed", report.scope, run=replace(at.run, proposal=report.scope))]
-    return [
-        *(proposal if report.scope in at.graph.intent_scopes and not at.run.scope else []),
-        *with_units(at, evidence.units),
-        _drafted(at, step, report, evidence),
-    ]
+    events = []
+    if report.scope in at.graph.intent_scopes and not at.run.scope:
+        events.append(Event("proposed", report.scope, run=replace(at.run, proposal=report.scope)))
+    return [*events, *with_units(at, evidence.units), _drafted(at, step, report, evidence)]
 
 
 def _drafted(at: Position, step: Step, report: Finished, evidence: Evidence) -> Event:
     stage = at.route.stages[step.stage]
     lands = stage.writes_source and bool(evidence.files)
-    stray = f"Source was changed in a stage that may not. It did not land, and is on {at.run.ref(step.id)}."
-    remarks = (*evidence.remarks, *([stray] if evidence.files and not lands else []))
+    remarks = [*step.remarks, *evidence.remarks] if step.commits else list(evidence.remarks)
+    if evidence.files and not lands:
+        remarks.append(f"Source was changed in a stage that may not. It did not land, and is on {at.run.ref(step.id)}.")
     step = replace(
         step,
         summary=tail(report.text, 2000) or step.summary,
@@ -163,7 +164,7 @@ def _drafted(at: Position, step: Step, report: Finished, evidence: Evidence) -> 
         work=evidence.work if lands else "",
         files=evidence.files[:50] if lands else step.files,
         suspects=evidence.suspects,
-        remarks=tuple(dict.fromkeys((*(step.remarks if step.commits else ()), *remarks))),
+        remarks=tuple(dict.fromkeys(remarks)),
         feedback="",
     )
     if stage.mode != "inline" and stage.support_agents and step.support_due:

@@ -34,8 +34,9 @@ class Codex(Adapter):
     def arguments(self) -> list[str]:
         call = self.call
         self.env = {"CODEX_SQLITE_HOME": str(self.folder())}
-        # Its own sandbox can't start inside ours, which then keeps a reviewer from writing too.
-        mode = "danger-full-access" if self.place.sandbox else "read-only" if call.read_only else "workspace-write"
+        mode = "read-only" if call.read_only else "workspace-write"
+        if self.place.sandbox:  # its own sandbox can't start inside ours, which keeps a reviewer from writing too
+            mode = "danger-full-access"
         argv = ["exec", "--json", "--skip-git-repo-check", "-s", mode, "-C", str(self.place.tree)]
         for setting in (
             'approval_policy="never"',
@@ -44,7 +45,8 @@ class Codex(Adapter):
         ):
             argv += ["-c", setting]
         argv += ["-m", call.model] if call.model else []
-        return [*argv, *(["resume", call.session] if call.session else []), "-"]
+        argv += ["resume", call.session] if call.session else []
+        return [*argv, "-"]
 
     def state(self) -> list[Path]:
         root = made(home("CODEX_HOME", ".codex"))

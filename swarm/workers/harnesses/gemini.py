@@ -2,11 +2,11 @@
 
 import os
 import re
-import shutil
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+from swarm.files import remove
 from swarm.text import digest
 from swarm.workers.harnesses.adapter import Adapter, Event, count, field, home, http_ending, made, string, tool_call
 from swarm.workers.output import LONGEST_ENTRY
@@ -67,7 +67,7 @@ class Gemini(Adapter):
         own = made(_root() / "swarm" / digest(str(self.place.scratch))[:16] / ".gemini")
         for entry in own.iterdir():
             if entry.name not in _CONVERSATIONS:
-                shutil.rmtree(entry) if entry.is_dir() and not entry.is_symlink() else entry.unlink()
+                remove(entry)
         for entry in _root().iterdir():
             if entry.name not in {*_CONVERSATIONS, "swarm"} and entry.suffix != ".lock":
                 (own / entry.name).symlink_to(entry)
