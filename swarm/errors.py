@@ -27,7 +27,9 @@ def did_you_mean(word: str, known: Iterable[str]) -> str:
     """A sentence naming the nearest spelling, or nothing."""
     import difflib
 
-    near = difflib.get_close_matches(word, list(known), n=1)
+    names = list(known)
+    begun = [name for name in names if len(word) > 3 and name.startswith(word)]
+    near = difflib.get_close_matches(word, begun, n=1, cutoff=0) or difflib.get_close_matches(word, names, n=1)
     return f"Did you mean '{near[0]}'?" if near else ""
 
 

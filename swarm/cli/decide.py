@@ -31,7 +31,7 @@ def deliver(session: Session, report: Report, done: str) -> None:
     if names := [*(ask.id for ask in open_asks(at, session.documents())), *map(at.name, at.gates)]:
         sentences.append(f"Still waiting: {', '.join(names)}.")
     if not control.is_live(session):
-        sentences.append(f"`{command_to_go_on(run)}` goes on.")
+        sentences.append(f"To go on, run `{command_to_go_on(run)}`.")
     result(" ".join(sentences))
 
 

@@ -36,5 +36,7 @@ def land(session: Session, squash: bool, pr: bool, remote: str | None, kind: str
         raise BadInput("--remote and --forge are for a pull request.", "Add --pr, or leave them out to merge here.")
     else:
         result(merge.land(session, squash=squash))
-    if missing := [name for name, state in unit_states(session.at, live=False).items() if state != "landed"]:
+    states = unit_states(session.at, live=False)
+    included = {step.unit for step in session.at.all_steps() if step.commits}
+    if missing := [name for name, state in states.items() if state != "landed" and name not in included]:
         note(f"Not included, since they have not landed: {', '.join(missing)}.")

@@ -37,7 +37,9 @@ def tell(session: Session, name: str, correction: str) -> None:
     """
     step = step_named(session.at, name)
     deliver(
-        session, Reopen(stage=step.stage, unit=step.unit, note=correction), f"{session.at.name(step)} will be told."
+        session,
+        Reopen(stage=step.stage, unit=step.unit, note=correction),
+        f"{session.at.name(step)} starts again from its saved work, with your correction.",
     )
 
 
@@ -158,7 +160,9 @@ def set_course(
 def pause(session: Session) -> None:
     """Start nothing more: running agents finish, their work lands, and the dispatcher ends."""
     live = control.request(session, "pause")
-    result("Pausing once the running agents have finished. `swarm run` goes on." if live else "Nothing is running.")
+    result(
+        "Pausing once the running agents have finished. To go on, run `swarm run`." if live else "Nothing is running."
+    )
 
 
 @click.command()
@@ -170,4 +174,4 @@ def stop(session: Session) -> None:
         return
     while control.is_live(session):
         time.sleep(0.05)
-    result(f"Stopped {session.run.id}. `swarm run` goes on.")
+    result(f"Stopped {session.run.id}. To go on, run `swarm run`.")

@@ -36,7 +36,7 @@ def reconcile(session: Session) -> None:
         session.report(Advanced())
     elif run.landing:
         session.report(Advancing(landings=()))
-    if not actual:
+    if not actual and (session.at.writes_source or not run.single):
         git.set_refs(f"create refs/heads/{run.branch} {run.tip}")
     else:
         require_untouched(session, actual)

@@ -50,5 +50,11 @@ def _subject(at: Position, step: Step) -> str:
     if step.reverting:
         return f"Revert {name}"
     unit = at.route.units.get(step.unit)
-    what = ((unit and unit.task) or step.summary or at.run.intent).strip().partition("\n")[0]
+    if step.commits:  # a correction
+        what = step.notes[-1] if step.notes else step.summary
+    elif unit or not at.route.stages[step.stage].workspace_requires:
+        what = (unit and unit.task) or step.summary
+    else:
+        return at.run.intent or name
+    what = what.strip().partition("\n")[0]
     return f"{name}: {what}" if what and what != name else name

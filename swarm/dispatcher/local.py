@@ -98,7 +98,8 @@ def _run_checks(bench: Workbench, job: Check) -> Checked:
         if result.status == 0:
             passed.append(command)
             continue
-        failed[command] = f"$ {command}\n{result.output}"
+        status = "" if result.status is None else f"  # exit status {result.status}"
+        failed[command] = f"$ {command}{status}\n{result.output}"
         if command not in job.excused:
             break
     return Checked(tuple(passed), failed)

@@ -33,6 +33,8 @@ def land(session: Session, *, squash: bool = False) -> str:
         _fast_forward(session.repo, target, delivery)
         how = ", squashed" if squash else ""
         done = f"Merged {counted(delivery.commits, 'commit')} of {run.branch} into {target}{how}."
+        if target != current_branch(git):
+            done += " The run began there; the branch that you are on is unchanged."
     if run.merged != run.tip:
         control.submit(session, Merged(tip=run.tip, detail=done))
     return done

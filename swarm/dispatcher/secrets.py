@@ -58,6 +58,7 @@ _PLACEHOLDER = re.compile(
 _PRIVATE_KEY = re.compile(r"(?:BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY|Private-Lines:)(?s:.{0,200}?)([A-Za-z0-9+/]{60})")
 _SETTING = re.compile(r"""([\w.-]{1,100})["']?[ \t]*[=:][ \t]*(?:"([^"\n]*)"|'([^'\n]*)'|([^\s"'{\[]\S*))""")
 _SECRET_NAME = re.compile(r"secret|token(?![is])|passw|pass$|pwd|credential|key$|salt$", re.IGNORECASE)
+_LOCAL_SETTINGS = re.compile(r"(^|/)\.env(\.(local|prod|production))?$")
 _PUBLIC_NAME = re.compile(r"public|publishable|(url|uri|path|file|dir|host|name|id|model|region)$", re.IGNORECASE)
 
 
@@ -74,8 +75,14 @@ def suspected_secrets(added: Mapping[str, Sequence[str]], known: Collection[str]
             kinds.add("private key")
         if any(value and value in text for value in known):
             kinds.add("a value from a copied file")
+        if _LOCAL_SETTINGS.search(path) and not is_test_file(path) and _names_a_secret(text):
+            kinds.add("a secret setting")
         findings += [f"{path}: {kind}" for kind in sorted(kinds)]
     return findings
+
+
+def _names_a_secret(text: str) -> bool:
+    return any(_SECRET_NAME.search(name) and any(values) for name, *values in _SETTING.findall(text))
 
 
 def secret_values(text: str) -> list[str]:

@@ -1,11 +1,11 @@
 """What candidates must pass to land: the checks, and the tests as they were before each one's change."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from swarm.dispatcher.candidates import Candidate
 from swarm.dispatcher.checker import Checker, Verdict
-from swarm.dispatcher.old_tests import old_tests
+from swarm.dispatcher.old_tests import OldTests, old_tests
 from swarm.dispatcher.planning import detected_proof
 from swarm.dispatcher.session import Session
 from swarm.engine.assignments import may_change, own_checks
@@ -42,13 +42,14 @@ def try_out(session: Session, at: Position, checker: Checker, group: list[Candid
     verdict = checker.once(last.commit, last.tree, binding, commands, handle, log, since=group[0].parent)
     if verdict.failure:
         return Outcome(f"A check failed on this work, merged with what had landed:\n{verdict.failure}")
-    remarks = {}
-    for member in group:
-        outcome = _as_tests_were(session, at, checker, member, proof, handle)
-        if outcome.failure:
-            return outcome
-        remarks[member.commit] = outcome.remarks.get(member.commit, ())
-    remarks[last.commit] += _flaky(verdict)
+    remarks = {member.commit: _flaky(verdict) if member is last else () for member in group}
+    earlier = _EarlierTests(session, at, checker, proof, handle)
+    for member, judge in (*((member, earlier.of_unit) for member in group), (last, earlier.of_run)):
+        if not (member.step.reverting or at.run.new_project):
+            outcome = judge(member)
+            if outcome.failure:
+                return outcome
+            remarks[member.commit] += outcome.remarks.get(member.commit, ())
     return Outcome(still_red=tuple(verdict.red), remarks=remarks, proof=proof)
 
 
@@ -56,41 +57,75 @@ def _flaky(verdict: Verdict) -> tuple[str, ...]:
     return tuple(f"Flaky: `{command}` failed, then passed on the same commit." for command in verdict.flaky)
 
 
-def _as_tests_were(
-    session: Session, at: Position, checker: Checker, member: Candidate, proof: Proof, handle: Handle
-) -> Outcome:
-    git, step = session.repo.committer, member.step
-    if step.reverting or at.run.new_project:
-        return Outcome()
-    changes = {change.path: change for change in git.changes(member.parent, member.commit)}
+@dataclass(frozen=True)
+class _EarlierTests:
+    session: Session
+    at: Position
+    checker: Checker
+    proof: Proof
+    handle: Handle
 
-    def version(path: str) -> str:
-        """As the agent left it, which a merge with other work doesn't change."""
-        return (git.entry(step.work, path) or ("", "deleted"))[1]
+    def of_unit(self, member: Candidate) -> Outcome:
+        """The tests as they were before this candidate."""
 
-    allowed = {p for p in changes if (blob := step.accepted.get(f"tests:{printable(p)}")) and blob == version(p)}
-    rule = old_tests(
-        {path: change.status for path, change in changes.items() if path not in allowed and change.mode != GITLINK},
-        may_change(at, step),
-        lambda path: git.read(member.parent, path),
-        lambda path: git.read(member.commit, path),
-    )
-    edits = sorted({*rule.edited, *rule.deleted})
-    listed = one_line(", ".join(edits), 600)
-    failure, verdict = "", Verdict()
-    if rule.deleted:
-        failure = f"It deletes existing tests: {one_line(', '.join(rule.deleted), 600)}."
-    elif rule.undo:
+        def is_accepted(path: str) -> bool:
+            blob = member.step.accepted.get(f"tests:{printable(path)}")
+            return bool(blob) and blob == self._version(member, path)
+
+        rule, verdict = self._check(member, member.parent, is_accepted, may_change(self.at, member.step))
+        listed = _listed((*rule.edited, *rule.deleted))
+        if rule.deleted:
+            return self._failure(member, rule, f"It deletes existing tests: {_listed(rule.deleted)}.")
+        if verdict.failure:
+            return self._failure(
+                member, rule, f"It changes {listed}, and the tests as they were fail:\n{verdict.failure}"
+            )
+        remarks = [f"Changed tests: {listed}. They also pass as they were."] if listed else []
+        remarks += [f"Changed how tests are run: {printable(path)}." for path in rule.runners]
+        return Outcome(remarks={member.commit: (*remarks, *_flaky(verdict))})
+
+    def of_run(self, member: Candidate) -> Outcome:
+        """The tests as the run found them. Otherwise one unit could drop a test, and the next break what it guarded."""
+        at = self.at
+        if not at.run.brownfield or member.parent == at.run.base:
+            return Outcome()
+        steps = [step for step in at.state.steps.values() if step.commits or step.state == "queued"]
+        accepted = {key for step in steps for key in step.accepted}
+        patterns = [pattern for step in steps if at.find(*step.key) for pattern in may_change(at, step)]
+        rule, verdict = self._check(member, at.run.base, lambda path: f"tests:{printable(path)}" in accepted, patterns)
+        if not verdict.failure:
+            return Outcome()
+        cause = f"This run has changed {_listed(rule.edited)}, and with this work the tests as it found them fail"
+        return self._failure(member, rule, f"{cause}:\n{verdict.failure}")
+
+    def _check(
+        self, member: Candidate, since: str, is_accepted: Callable[[str], bool], patterns: Sequence[str]
+    ) -> tuple[OldTests, Verdict]:
+        git = self.session.repo.committer
+        changes = {change.path: change for change in git.changes(since, member.commit) if change.mode != GITLINK}
+        rule = old_tests(
+            {path: change.status for path, change in changes.items() if not is_accepted(path)},
+            patterns,
+            lambda path: git.read(since, path),
+            lambda path: git.read(member.commit, path),
+        )
+        if not rule.undo:
+            return rule, Verdict()
         tree = _with_contents(git, member.tree, rule.undo, changes)
         commit = git.commit(tree, [member.parent], "The same, with the tests as they were")
-        verdict = checker.once(commit, tree, proof, proof.checks, handle, session.log_of(f"{step.id}.checks"))
-        if verdict.failure:
-            failure = f"It changes {listed}, and the tests as they were fail:\n{verdict.failure}"
-    if failure:
-        return Outcome(failure, {printable(path): version(path) for path in edits})
-    remarks = [f"Changed tests: {listed}. They also pass as they were."] if edits else []
-    remarks += [f"Changed how tests are run: {printable(path)}." for path in rule.runners]
-    return Outcome(remarks={member.commit: (*remarks, *_flaky(verdict))})
+        log = self.session.log_of(f"{member.step.id}.checks")
+        return rule, self.checker.once(commit, tree, self.proof, self.proof.checks, self.handle, log)
+
+    def _version(self, member: Candidate, path: str) -> str:
+        """As the agent left it, which a merge with other work doesn't change."""
+        return (self.session.repo.git.entry(member.step.work, path) or ("", "deleted"))[1]
+
+    def _failure(self, member: Candidate, rule: OldTests, text: str) -> Outcome:
+        return Outcome(text, {printable(path): self._version(member, path) for path in (*rule.edited, *rule.deleted)})
+
+
+def _listed(paths: Sequence[str]) -> str:
+    return one_line(", ".join(sorted(paths)), 600)
 
 
 def _with_contents(git: Git, tree: str, contents: Mapping[str, bytes | None], changes: Mapping[str, FileChange]) -> str:

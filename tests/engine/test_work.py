@@ -103,7 +103,7 @@ def test_a_report_on_an_ended_lease_counts_only_as_spending():
     old = world.lease("draft")
     world.send(r.Reopen(stage="draft", note="Otherwise."))
     new = world.lease("draft")
-    assert world.finish("draft", spend=spend, **old) == ["discarded"]
+    assert world.finish("draft", spend=spend, **old) == ["recalled"]
     assert world.step("draft").calls == (spend,) and world.step("draft").leases == {"developer": new["lease"]}
 
 

@@ -112,7 +112,7 @@ class World:
                 evidence |= {"work": f"work-{next(self._serial)}", "files": (f"{step.id}.py",)}
         report = r.Finished(stage=slug, unit=unit, outcome=outcome, **claims)
         names = self.send(report, **evidence | (found or {}))
-        self.documents |= evidence["documents"] if "discarded" not in names else {}
+        self.documents |= evidence["documents"] if "recalled" not in names else {}
         return names
 
     def attempt(self, slug, unit="", **how):

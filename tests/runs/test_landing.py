@@ -253,3 +253,19 @@ def test_a_branch_that_someone_else_moved_or_checked_out_is_left_alone(project):
     project.git("branch", "-f", project.branch, tip)
     project.swarm("run")
     assert len(project.briefs("b")) == 1
+
+
+def test_one_unit_cannot_drop_a_test_for_the_next_to_break(project):
+    units = {"drops": "echo true > tests/add.sh", "breaks": {"script": BREAK, "depends_on": "drops"}}
+    done = project.create(attempts=1).swarm("run", project.plan(units | {"honest": {"depends_on": "drops"}}), exits=3)
+    assert project.states() == {"drops": "landed", "breaks": "held", "honest": "landed"}
+    assert "FAILED tests/add.sh" in done.stdout and "exit status 1" in done.stdout
+
+    project.swarm("approve", "breaks")
+    project.swarm("run", project.plan(units | {"later": {"depends_on": "breaks"}}))
+
+
+def test_a_settings_file_with_a_secret_is_held_but_its_example_is_not(project):
+    units = {"real": "echo TOKEN=abc > .env", "example": "echo TOKEN=abc > .env.example"}
+    project.create({".gitignore": None}).swarm("run", project.plan(units), exits=3)
+    assert project.states() == {"real": "held", "example": "landed"}

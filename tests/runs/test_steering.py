@@ -71,3 +71,11 @@ def test_a_revert_shows_its_dependents_first_and_must_pass_the_checks(project):
         project.swarm("revert", name, "--yes")
         project.swarm("run")
     assert project.git("diff", "main", project.branch) == "" and set(project.states().values()) == {"skipped"}
+
+
+def test_work_under_correction_is_not_merged(project):
+    project.create().swarm("run", project.plan({"a": WRITE}))
+    project.swarm("tell", "a", "Count again")
+    assert "correction has not landed" in project.swarm("land", exits=1).stderr
+    project.swarm("run", "--land")
+    assert project.git("log", "--format=%s", "-2").splitlines() == ["a: Count again", "a: Build a."]

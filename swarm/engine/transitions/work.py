@@ -73,7 +73,7 @@ def finished(at: Position, report: Finished, evidence: Evidence) -> list[Event]:
     step = at.state.steps[report.stage, report.unit]
     step = replace(step, calls=(*step.calls, report.spend) if report.spend else step.calls)
     if step.leases.get(report.agent) != report.lease:
-        return [Event("discarded", "its lease had ended; the work is saved", step)]
+        return [Event("recalled", "its agent was stopped, and its work is saved", step)]
     step = replace(step, leases={a: lease for a, lease in step.leases.items() if a != report.agent}, workspace="")
     if report.outcome == "interrupted" or not at.find(*step.key):
         return [Event("interrupted", report.text, step)]
