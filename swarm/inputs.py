@@ -77,6 +77,8 @@ def explain(
         if fault["type"] == "extra_forbidden":
             last = str(fault["loc"][-1])
             advice = "It belongs elsewhere." if last in keys else did_you_mean(last.lower(), keys)
+            if last in schema.get("properties", ()):
+                advice = "It belongs at the top level, above any table or list."
             cause = f"unknown key '{key}'. {advice}"
         elif fault["type"] == "missing":
             cause = f"'{key}' is missing."

@@ -75,4 +75,4 @@ def diff(session: Session, name: str | None, stat: bool) -> None:
         else:
             sys.stdout.buffer.write(line)
     if empty:
-        note(f"{name} has no change to the source to show." if name else "Nothing has landed.")
+        note(f"{name} has changed no source. `swarm status` lists its documents." if name else "Nothing has landed.")

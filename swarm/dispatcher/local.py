@@ -58,7 +58,8 @@ class LocalSite:
             env={**job.call.env, "SWARM_DIRECTIVE": str(directive)},
             session=job.call.session if bench.slot.name == job.start.slot else None,
         )
-        return call_agent(call, bench.place, bench.handle, log=bench.log, on_progress=on_progress)
+        result = call_agent(call, bench.place, bench.handle, log=bench.log, on_progress=on_progress)
+        return replace(result, detail=_explained(bench, result.detail))
 
     def _collect(self, slot: Slot, patterns: tuple[str, ...]) -> dict[str, bytes]:
         folder = slot.tree / self.furnishing.record
@@ -99,10 +100,16 @@ def _run_checks(bench: Workbench, job: Check) -> Checked:
             passed.append(command)
             continue
         status = "" if result.status is None else f"  # exit status {result.status}"
-        failed[command] = f"$ {command}{status}\n{result.output}"
+        failed[command] = f"$ {command}{status}\n{_explained(bench, result.output)}"
         if command not in job.excused:
             break
     return Checked(tuple(passed), failed)
+
+
+def _explained(bench: Workbench, failure: str) -> str:
+    if bench.furnishing.sandbox and any(words in failure for words in ("Permission denied", "Read-only file system")):
+        return f"{failure.rstrip()}\nThe sandbox may be the cause. `writable` and `readable` in swarm.toml open paths."
+    return failure
 
 
 def _state_of_the_tree(opening: Opening) -> str:

@@ -44,7 +44,9 @@ class Session:
         repo = Repo.find(Path.cwd())
         run_id = run_id or current_run(repo)
         if not run_id:
-            raise BadInput("No run has been started here.", 'Start one with `swarm run PLAN` or `swarm run "INTENT"`.')
+            others = f" For another, pass --run: {', '.join(runs[-5:])}." if (runs := all_runs(repo)) else ""
+            hint = f'Start one with `swarm run PLAN` or `swarm run "INTENT"`.{others}'
+            raise BadInput("No run has been started here with `run` or `init`.", hint)
         if not exists(repo, run_id):
             raise unknown("run", run_id, all_runs(repo))
         return cls(repo, run_id)
