@@ -33,6 +33,7 @@ _PLUMBING = (
     "gc.auto=0",
     "maintenance.auto=false",
     "submodule.recurse=false",
+    "reftable.lockTimeout=10000",  # all its refs share one lock, for which git would wait only 100 ms
 )
 AS_SWARM = (*_PLUMBING, "user.name=swarm", "user.email=swarm@localhost")
 

@@ -1,9 +1,17 @@
 """What swarm assumes of git's versions and formats."""
 
 import os
+import re
 import shutil
+import threading
 
-from swarm.git import remove_ref_lock
+import pytest
+
+from swarm.git import Git, remove_ref_lock, require_recent_git
+from tests.kit import WRITE
+
+VERSION = tuple(map(int, re.findall(r"\d+", require_recent_git())[:2]))
+with_reftable = pytest.mark.skipif(VERSION < (2, 47), reason="needs git 2.47; .ci/matrix has a newer one")
 
 # Before 2.31, `rev-parse` printed this option back, as it does any that it doesn't know.
 OLD_GIT = """#!/bin/sh
@@ -36,3 +44,26 @@ def test_a_refs_lock_is_removed_where_refs_are_files_and_not_sought_in_a_reftabl
         remove_ref_lock(tmp_path / common_dir, "refs/heads/swarm/run")
 
     assert not lock.exists() and stub.is_file()
+
+
+@with_reftable
+def test_a_plan_lands_in_a_reftable_repository(project):
+    project.create(init=("-b", "main", "--ref-format=reftable"))
+
+    project.swarm("run", project.plan({"a": WRITE, "b": WRITE}), "--land")
+
+    assert (project.repo / "a.txt").exists() and (project.repo / "b.txt").exists()
+
+
+@with_reftable
+def test_a_write_to_a_reftable_waits_for_another_writer(project):
+    project.create(init=("-b", "main", "--ref-format=reftable"))
+    lock, head = project.repo / ".git/reftable/tables.list.lock", project.git("rev-parse", "HEAD")
+    lock.touch()
+    other_writer = threading.Timer(1, lock.unlink)
+    other_writer.start()
+
+    Git(project.repo).set_refs(f"create refs/swarm/run/a {head}")
+
+    other_writer.join()
+    assert project.git("rev-parse", "refs/swarm/run/a") == head
