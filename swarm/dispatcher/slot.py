@@ -2,8 +2,7 @@
 
 import json
 import os
-import re
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
@@ -12,18 +11,16 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from swarm.dispatcher.placed import Mark, unchanged
-from swarm.dispatcher.submodules import save_change, settings_of, submodules
-from swarm.dispatcher.worktree import Worktree, borrowing_repository
+from swarm.dispatcher.submodules import outermost, save_change
+from swarm.dispatcher.worktree import Worktree
 from swarm.engine.model import Model
-from swarm.errors import BadInput
-from swarm.files import inside, open_up, remove, write_whole
+from swarm.files import open_up, remove, write_whole
 from swarm.git import AS_SWARM, GITLINK, Git, GitError, remove_ref_lock
 from swarm.text import digest, slug
 from swarm.workers.callers import SLOT_MARK, end_survivors
 
 LOCK_REASON = "swarm reuses it"
 _STALE = "Work in progress, with lock files still to regenerate: "
-_FILTER_HINT = "It must work in a folder made by `git worktree add`. For Git LFS, run `git lfs pull`."
 
 
 class Owner(Model):
@@ -38,6 +35,9 @@ class Owner(Model):
     placed: dict[str, Mark] = {}  # files that swarm put there; left out unless they change
     stale_locks: tuple[str, ...] = ()
     held: bool = False  # by a conductor or a person, who holds no lock
+
+    def not_their_work(self, tree: Path) -> set[str]:
+        return {*self.secret, *unchanged(tree, self.placed)}
 
 
 class SlotState(Model):
@@ -102,37 +102,25 @@ class Slot:
         """For objects and refs, whether or not the tree exists."""
         return Git(self.checkout, {"GIT_DIR": str(self.common_dir), SLOT_MARK: str(self.scratch)}, AS_SWARM)
 
-    def _module(self, path: str) -> Worktree:
+    def module(self, path: str) -> Worktree:
         git_dir = self.folder / ".modules" / digest(os.fsencode(path))[:12]
         return Worktree(self.tree / path, git_dir, self.worktree.env)
 
     def parts(self) -> dict[str, Worktree]:
         """The tree and its submodules, each by the prefix of its paths."""
-        modules = {f"{path}/": self._module(path) for path in self.state.modules}
+        modules = {f"{path}/": self.module(path) for path in self.state.modules}
         return {"": self.worktree} | {prefix: part for prefix, part in modules.items() if _is_real(part.root)}
 
     @property
     def exists(self) -> bool:
-        return (
-            bool(self.state.git_dir) and registered_tree(Path(self.state.git_dir)) == self.tree and _is_real(self.tree)
-        )
+        git_dir = self.state.git_dir
+        return bool(git_dir) and registered_tree(Path(git_dir)) == self.tree and _is_real(self.tree)
 
     @contextmanager
     def administering(self) -> Iterator[Git]:
         """Side by side, `worktree add` and `remove` fail now and then."""
         with FileLock(self.common_dir / "swarm" / "worktrees.lock"):
             yield self.repository
-
-    def _create(self, commit: str) -> None:
-        remove(self.tree)
-        remove(self.folder / ".modules")
-        self.state = SlotState()
-        self.note(busy=True)
-        with self.administering() as git:
-            add = ("worktree", "add", "-qff", "--detach", "--no-checkout", "--lock", f"--reason={LOCK_REASON}")
-            git(*add, str(self.tree), commit)
-        pointer = os.fsdecode((self.tree / ".git").read_bytes()).removeprefix("gitdir:").strip()
-        self.note(git_dir=str((self.tree / pointer).resolve()))
 
     def destroy(self) -> None:
         if self.exists:
@@ -145,70 +133,6 @@ class Slot:
         if done.returncode and self.exists:
             raise GitError(f"git would not remove {self.tree}: {done.stderr.decode(errors='replace')}")
         remove(self.folder)
-
-    def reset(self, commit: str, keep: Collection[str], overlay: str = "") -> None:
-        """Check the commit out, under another tree's content if given. What the set-up made and `keep` survive."""
-        fresh = not self.exists
-        if fresh:
-            self._create(commit)
-        else:
-            self.note(busy=True)
-        remove(self.scratch / "tmp")
-        (self.scratch / "tmp").mkdir(parents=True, mode=0o700)
-        if not fresh:
-            self._disarm(keep)
-        try:
-            self.worktree.force(commit, None if fresh else self._kept("", keep))
-        except GitError as error:
-            self.destroy()
-            if "filter" not in error.message:
-                raise
-            raise BadInput(f"A git filter fails in swarm's worktrees: {error}", _FILTER_HINT) from None
-        if not fresh and self.name.startswith("work") and self._ignores_otherwise(commit):
-            # A kept folder that only the last unit's .gitignore hid would pass for the next unit's work.
-            self.worktree.remove_unignored(but=self._kept("", ()))
-        listed = os.path.lexists(self.tree / ".gitmodules")
-        modules = list(submodules(self.git, commit, self.checkout)) if listed else []
-        commits = {module.path: module.commit for module in modules}
-        if overlay:
-            links = {path: (GITLINK, commits[path]) for path in _outermost(commits, "")}
-            self.git("read-tree", "--reset", "-u", self.git.with_files(overlay, links) if links else overlay)
-        for path, wanted, source in modules:
-            part = self._module(path)
-            borrowing_repository(part.git_dir, source, settings_of(source), part.git_dir / "index")
-            part.root.mkdir(exist_ok=True)
-            part.repoint()
-            part.force(wanted, self._kept(f"{path}/", keep))
-        for folder in self.state.made_folders:
-            with suppress(FileExistsError, NotADirectoryError):
-                inside(self.tree, folder).mkdir(parents=True, exist_ok=True)
-        self.note(stamp=self.worktree.stamp, modules=commits, left_as="")
-
-    def _ignores_otherwise(self, commit: str) -> bool:
-        if not self.state.left_as:
-            return True
-        done = self.git.attempt("diff-tree", "-r", "--name-only", self.state.left_as, commit)
-        return bool(done.returncode) or b".gitignore" in done.stdout
-
-    def _disarm(self, keep: Collection[str]) -> None:
-        """Take away whatever would outlast a checkout and a clean."""
-        self.worktree.repoint()
-        for prefix, part in self.parts().items():
-            part.unlock()
-            if prefix or part.stamp != self.state.stamp:
-                part.reclaim_index(keep_absent=False)
-            if prefix:
-                remove(part.root / ".git")
-        if self.state.modules:
-            self.note(modules={})
-        # The next set-up would install, or delete, wherever such a link leads.
-        for name in {pattern.strip("/") for pattern in keep} - set(self.state.made):
-            if "/" not in name and (self.tree / name).is_symlink():
-                (self.tree / name).unlink()
-
-    def _kept(self, prefix: str, keep: Collection[str]) -> list[str]:
-        made = (path.removeprefix(prefix) for path in self.state.made if path.startswith(prefix))
-        return [*keep, *("/" + re.sub(r"([\\*?\[ ])", r"\\\1", path) for path in made)]
 
     def snapshot(self, *, with_drafts: bool = False) -> str:
         """Commit the tree as it stands to its owner's ref."""
@@ -235,7 +159,7 @@ class Slot:
 
     def _staged(self, owner: Owner, meddled: bool, record: str) -> str:
         parts, links = self.parts(), dict(self.state.modules)
-        left_out = {*owner.secret, *unchanged(self.tree, owner.placed), *(prefix[:-1] for prefix in parts)}
+        left_out = owner.not_their_work(self.tree) | {prefix[:-1] for prefix in parts}
 
         def is_wanted(prefix: str, path: str) -> bool:
             return prefix + path not in left_out and not (record and (prefix + path).startswith(f"{record}/"))
@@ -245,7 +169,7 @@ class Slot:
             if prefix or meddled:
                 part.reclaim_index(keep_absent=True)
             part.stage(partial(is_wanted, prefix))
-            for path in _outermost(links, prefix):
+            for path in outermost(links, prefix):
                 if f"{path}/" in parts:
                     part.git("update-index", "--add", "--cacheinfo", GITLINK, links[path], path.removeprefix(prefix))
             if prefix:
@@ -296,11 +220,6 @@ def registered_tree(git_dir: Path) -> Path | None:
     with suppress(OSError):
         return Path(os.path.normpath(git_dir / os.fsdecode((git_dir / "gitdir").read_bytes()).rstrip("\n"))).parent
     return None
-
-
-def _outermost(modules: Collection[str], prefix: str) -> list[str]:
-    below = [path for path in modules if path.startswith(prefix)]
-    return [path for path in below if not any(path.startswith(f"{outer}/") for outer in below)]
 
 
 def _is_real(folder: Path) -> bool:

@@ -1,6 +1,6 @@
 """Submodules come from those in the user's checkout, without the network. No change inside one lands."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -26,6 +26,12 @@ def submodules(git: Git, commit: str, checkout: Path, prefix: str = "") -> Itera
             source = _source(checkout, path, wanted)
             yield Submodule(path, wanted, source)
             yield from submodules(Git(checkout / path), wanted, checkout, f"{path}/")
+
+
+def outermost(modules: Collection[str], prefix: str) -> list[str]:
+    """The submodules under the prefix that are in no other one under it."""
+    below = [path for path in modules if path.startswith(prefix)]
+    return [path for path in below if not any(path.startswith(f"{outer}/") for outer in below)]
 
 
 def _source(checkout: Path, path: str, commit: str) -> Path:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from swarm.dispatcher.jobs import Furnishing, Start
 from swarm.dispatcher.placed import itemised, marks, unchanged
+from swarm.dispatcher.resetting import reset
 from swarm.dispatcher.session import CURRENT
 from swarm.dispatcher.slot import Owner, Slot, stale_locks_of
 from swarm.files import inside, remove, write_whole
@@ -81,7 +82,7 @@ class Workbench:
         due = bool(setup) and self._needs_setup(setup or "", content)
         if due or setup == "":
             slot.note(setup="", made=(), made_folders=(), placed={})
-        slot.reset(commit, self._kept, overlay)
+        reset(slot, commit, self._kept, overlay)
         write_whole(Path(slot.state.git_dir, CURRENT), self.furnishing.run.encode())
         for path, source in self.furnishing.copies.items():
             target = inside(slot.tree, path)

@@ -8,7 +8,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from swarm.dispatcher.placed import unchanged
 from swarm.dispatcher.session import Session
 from swarm.engine.names import steps_named
 from swarm.engine.state import Step
@@ -53,7 +52,9 @@ def _unsaved(slot: "Slot", options: tuple[str, ...]) -> Iterator[bytes]:
     """A worktree as it stands. New files are noted in a copy of its index, so whoever works there notices nothing."""
     owner = slot.state.owner
     assert owner
-    left_out = {*owner.secret, *unchanged(slot.tree, owner.placed), *filter(None, [owner.record])}
+    left_out = owner.not_their_work(slot.tree)
+    if owner.record:
+        left_out.add(owner.record)
     with tempfile.TemporaryDirectory() as folder:
         index = str(shutil.copy2(slot.worktree.git_dir / "index", folder))
         worktree = replace(slot.worktree, env={**slot.worktree.env, "GIT_INDEX_FILE": index})
