@@ -24,7 +24,7 @@ jobs:
           node-version: 22
       # Root installs packages and makes network namespaces. git works only in a checkout that its user owns.
       - run: |
-          sudo chown -R root: .
+          sudo chown -R root .
           sudo -H env "PATH=$PATH" .ci/run
       - if: always()
-        run: sudo chown -R "$USER": .
+        run: sudo chown -R "$USER" .
