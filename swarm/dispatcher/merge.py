@@ -45,6 +45,11 @@ def has_result(session: Session) -> bool:
     run = session.run
     if run.tip == run.base and not session.at.done:
         raise SwarmError(f"Nothing has landed on {run.branch} yet.", "`swarm status` shows why.")
+    if reopened := [session.at.name(step) for step in session.at.all_steps() if step.commits and not step.settled]:
+        raise SwarmError(
+            f"{run.branch} holds earlier work of {', '.join(reopened)}, whose correction has not landed.",
+            "Nothing was changed. `swarm run` finishes it, and `swarm skip NAME` accepts the earlier work as it is.",
+        )
     if not run.landing:
         branch.require_untouched(session, session.repo.git.commit_of(f"refs/heads/{run.branch}"))
     return run.tip != run.base
