@@ -5,10 +5,11 @@ import sys
 from pathlib import Path
 
 from bench.chart import chart
+from bench.interfaces import interfaces
 from bench.peer import peer
 from bench.rows import ROWS
 
-rows, figures = ROWS | {"peer": peer}, []
+rows, figures = ROWS | {"peer": peer, "interfaces": interfaces}, []
 if strangers := set(sys.argv[1:]) - set(rows):
     sys.exit(f"There is no row {', '.join(strangers)}. Choose from: {', '.join(rows)}.")
 print(f"{os.cpu_count()} cores, load {os.getloadavg()[0]:.1f}\n\n| Work | Figure | Target | Basis |\n|---|--:|--:|---|")

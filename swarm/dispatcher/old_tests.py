@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import PurePosixPath
 
@@ -30,10 +30,17 @@ class OldTests:
     deleted: tuple[str, ...] = ()
     undo: dict[str, bytes | None] = field(default_factory=dict)  # to lay over the candidate; None leaves a file out
     runners: tuple[str, ...] = ()  # files in which the way tests are run changed
+    settings: tuple[str, ...] = ()  # swarm's own, which say what the checks are
 
 
 def old_tests(changes: Mapping[str, str], may_change: Sequence[str], before: Read, after: Read) -> OldTests:
     """`changes` gives "A", "M" or "D" by path. Only files that can hold tests or their settings are read."""
+    own = [path for path in changes if path == "swarm.toml" or path.startswith(".swarm/")]
+    settings = tuple(sorted(set(own) - _matching(may_change, own))) if own else ()
+    return replace(_edits_to_tests(changes, may_change, before, after), settings=settings)
+
+
+def _edits_to_tests(changes: Mapping[str, str], may_change: Sequence[str], before: Read, after: Read) -> OldTests:
     touched = sorted(path for path in changes if _is_all_tests(path) or restorer(path) or _SCRIPT.fullmatch(path))
     if not touched:
         return OldTests()

@@ -76,6 +76,9 @@ class _EarlierTests:
         listed = _listed((*rule.edited, *rule.deleted))
         if rule.deleted:
             return self._failure(member, rule, f"It deletes existing tests: {_listed(rule.deleted)}.")
+        if rule.settings:
+            cause = f"It changes swarm's own settings, which later runs would trust: {_listed(rule.settings)}."
+            return self._failure(member, rule, cause)
         if verdict.failure:
             return self._failure(
                 member, rule, f"It changes {listed}, and the tests as they were fail:\n{verdict.failure}"
@@ -121,7 +124,8 @@ class _EarlierTests:
         return (self.session.repo.git.entry(member.step.work, path) or ("", "deleted"))[1]
 
     def _failure(self, member: Candidate, rule: OldTests, text: str) -> Outcome:
-        return Outcome(text, {printable(path): self._version(member, path) for path in (*rule.edited, *rule.deleted)})
+        flagged = (*rule.edited, *rule.deleted, *rule.settings)
+        return Outcome(text, {printable(path): self._version(member, path) for path in flagged})
 
 
 def _listed(paths: Sequence[str]) -> str:

@@ -27,7 +27,7 @@ def refusal(project, address):
 def test_without_the_extra_the_flag_says_what_to_install_and_local_runs_work(project, nowhere):
     command = (sys.executable, "-c", WITHOUT_RAY, "run", project.create(cluster=nowhere).plan({"a": WRITE}))
     done = project.call(*command)
-    assert (done.returncode, "aidlc-swarm[ray]" in done.stderr) == (2, True)
+    assert (done.returncode, ".[ray]" in done.stderr) == (2, True)
     assert not list(project.repo.glob(".git/swarm/runs/*"))
     assert project.call(*command, "--cluster", "off").returncode == 0
 

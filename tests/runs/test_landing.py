@@ -269,3 +269,13 @@ def test_a_settings_file_with_a_secret_is_held_but_its_example_is_not(project):
     units = {"real": "echo TOKEN=abc > .env", "example": "echo TOKEN=abc > .env.example"}
     project.create({".gitignore": None}).swarm("run", project.plan(units), exits=3)
     assert project.states() == {"real": "held", "example": "landed"}
+
+
+def test_a_change_to_swarms_own_settings_waits_for_a_person(project):
+    units = {"a": "echo 'sandbox = \"off\"' > swarm.toml", "b": "mkdir .swarm; echo x > .swarm/x"}
+    units["c"] = {"script": "mkdir .swarm; echo x > .swarm/y", "may_change": ".swarm/"}
+    project.create(attempts=1).swarm("run", project.plan(units), exits=3)
+    assert project.states() == {"a": "held", "b": "held", "c": "landed"}
+    project.swarm("approve", "b")
+    project.swarm("run", exits=3)
+    assert project.states() == {"a": "held", "b": "landed", "c": "landed"}

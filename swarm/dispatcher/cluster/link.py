@@ -22,7 +22,7 @@ _connecting = threading.Lock()
 
 def require_ray() -> None:
     if not importlib.util.find_spec("ray"):
-        raise BadInput("A cluster needs Ray, which is not installed.", 'Install it: pip install "aidlc-swarm[ray]"')
+        raise BadInput("A cluster needs Ray, which is not installed.", 'In swarm\'s clone: pip install ".[ray]"')
 
 
 def connect(address: str) -> Any:
