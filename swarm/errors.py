@@ -2,11 +2,18 @@
 
 from collections.abc import Iterable
 
+# Exit statuses
+FAILED = 1
+BAD_INPUT = 2
+NEEDS_A_PERSON = 3
+INTERRUPTED = 130
+PIPE_CLOSED = 141
+
 
 class SwarmError(Exception):
     """Something failed or was refused."""
 
-    status = 1
+    status = FAILED
 
     def __init__(self, message: str, hint: str = "") -> None:
         super().__init__(message, hint)
@@ -20,7 +27,7 @@ class SwarmError(Exception):
 class BadInput(SwarmError):
     """The input or the set-up is wrong, and nothing was started."""
 
-    status = 2
+    status = BAD_INPUT
 
 
 def did_you_mean(word: str, known: Iterable[str]) -> str:

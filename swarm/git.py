@@ -31,6 +31,7 @@ _PLUMBING = (
     "core.quotePath=false",
     "core.safecrlf=false",
     "gc.auto=0",
+    "i18n.commitEncoding=UTF-8",
     "maintenance.auto=false",
     "submodule.recurse=false",
     "reftable.lockTimeout=10000",  # all its refs share one lock, for which git would wait only 100 ms
@@ -108,12 +109,15 @@ class Git:
     def fields(self, *args: str, stdin: bytes = b"") -> list[str]:
         return split_fields(self.raw(*args, stdin=stdin))
 
-    def optional(self, *args: str) -> str:
-        """The output of a query for which exit status 1 means "there is none"."""
+    def _answer(self, *args: str) -> subprocess.CompletedProcess[bytes]:
+        """For a query whose exit status 1 means "no", or "there is none"."""
         done = self.attempt(*args)
         if done.returncode not in (0, 1):
             raise GitError(f"git {args[0]} failed: {complaint(done)}")
-        return os.fsdecode(done.stdout).removesuffix("\n")
+        return done
+
+    def optional(self, *args: str) -> str:
+        return os.fsdecode(self._answer(*args).stdout).removesuffix("\n")
 
     def as_user(self) -> "Git":
         """With the user's hooks, settings and terminal, for commands run on their behalf."""
@@ -130,7 +134,7 @@ class Git:
         return self("rev-list", "--reverse", f"{older}..{newer}").split()
 
     def is_ancestor(self, older: str, newer: str) -> bool:
-        return self.attempt("merge-base", "--is-ancestor", older, newer).returncode == 0
+        return self._answer("merge-base", "--is-ancestor", older, newer).returncode == 0
 
     def files(self, commit: str) -> list[str]:
         return self.fields("ls-tree", "-rz", "--name-only", "--full-tree", commit)
@@ -231,6 +235,11 @@ class Repo:
     @property
     def git(self) -> Git:
         return Git(self.checkout)
+
+    def is_rebasing(self, branch: str) -> bool:
+        """A rebase detaches HEAD, so git lists the branch as free. Its end or its abort would still move it."""
+        names = (*self.common_dir.glob("rebase-*/head-name"), *self.common_dir.glob("worktrees/*/rebase-*/head-name"))
+        return any(os.fsdecode(path.read_bytes()).strip() == f"refs/heads/{branch}" for path in names)
 
     @functools.cached_property
     def committer(self) -> Git:

@@ -125,12 +125,17 @@ class Journal:
         query = "SELECT sequence, at, name, detail, stage, unit FROM events WHERE sequence > ? ORDER BY sequence"
         return [Entry(*row) for row in self._rows(query, after)]
 
+    def time_of_last(self, *names: str) -> float:
+        """When an event with one of these names was last written; 0 if none was."""
+        query = f"SELECT at FROM events WHERE name IN ({', '.join('?' * len(names))}) ORDER BY sequence DESC LIMIT 1"
+        return next((at for (at,) in self._rows(query, *names)), 0.0)
+
     def close(self) -> None:
         self._db.close()
 
-    def _rows(self, query: str, after: int) -> list[Any]:
+    def _rows(self, query: str, *values: object) -> list[Any]:
         with _explaining_errors(self.path):
-            return self._db.execute(query, (after,)).fetchall()
+            return self._db.execute(query, values).fetchall()
 
     @contextmanager
     def _transaction(self, begin: str) -> Iterator[None]:

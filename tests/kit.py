@@ -53,6 +53,11 @@ def toml(settings, prefix=""):
     return "".join([*lines, *(f"[{prefix}{key}]\n{toml(value, f'{prefix}{key}.')}" for key, value in tables.items())])
 
 
+class Background(subprocess.Popen):
+    def wait(self, timeout=PATIENCE):
+        return super().wait(timeout)
+
+
 class Project:
     def __init__(self, root, name="repo"):
         self.root, self.repo, self.box, self.home = root, root / name, root / "box", root / "home"
@@ -128,7 +133,7 @@ class Project:
 
     def start(self, *args):
         with (self.root / "background.log").open("ab") as log:
-            process = subprocess.Popen(
+            process = Background(
                 [*SWARM, *args], cwd=self.repo, env=self.env, stdin=subprocess.DEVNULL, stdout=log, stderr=log
             )
         self._started.append(process)

@@ -7,7 +7,7 @@ import threading
 
 import pytest
 
-from swarm.git import Git, remove_ref_lock, require_recent_git
+from swarm.git import Git, GitError, remove_ref_lock, require_recent_git
 from tests.kit import WRITE
 
 VERSION = tuple(map(int, re.findall(r"\d+", require_recent_git())[:2]))
@@ -30,6 +30,17 @@ def test_an_old_git_is_named_as_the_cause(project):
     project.env["PATH"] = f"{project.box}{os.pathsep}{project.env['PATH']}"
 
     assert "git version 2.30.2, and swarm needs git 2.38" in project.swarm("status", exits=2).stderr
+
+
+def test_a_missing_commit_is_an_error_and_no_answer(project):
+    with pytest.raises(GitError, match="merge-base failed"):
+        Git(project.create().repo).is_ancestor("1" * 40, "HEAD")
+
+
+def test_messages_stay_utf_8_whatever_the_repositorys_encoding(project):
+    project.create().git("config", "i18n.commitEncoding", "ISO-8859-1")
+    project.swarm("run", project.plan({"a": {"task": "Greet Zoë"}}))
+    assert project.git("log", "-1", "--encoding=UTF-8", "--format=%s", project.branch) == "a: Greet Zoë"
 
 
 def test_a_refs_lock_is_removed_where_refs_are_files_and_not_sought_in_a_reftable(tmp_path):

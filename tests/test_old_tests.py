@@ -4,7 +4,7 @@ import tomllib
 
 import pytest
 
-from swarm.dispatcher.old_tests import OldTests, old_tests
+from swarm.dispatcher.landing.old_tests import OldTests, old_tests
 
 EDIT = {"tests/test_a.py": ("old", "new")}
 

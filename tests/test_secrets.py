@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from swarm.dispatcher.secrets import secret_values, suspected_secrets
+from swarm.dispatcher.landing.secrets import secret_values, suspected_secrets
 
 
 def noise(size, alphabet=string.ascii_letters + string.digits):
@@ -79,7 +79,7 @@ def test_a_key_is_found_at_the_end_of_a_huge_line():
 
 def test_ordinary_code_is_judged_without_the_library():
     code = (
-        "import sys; from swarm.dispatcher.secrets import suspected_secrets;"
+        "import sys; from swarm.dispatcher.landing.secrets import suspected_secrets;"
         "suspected_secrets({'a.py': ['def test_a_rather_long_name_in_utf8(): AbstractWidgetFactoryBuilder()']});"
         "print('detect_secrets' in sys.modules)"
     )

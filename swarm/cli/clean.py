@@ -6,8 +6,8 @@ from pathlib import Path
 import click
 
 from swarm.cli.common import result
-from swarm.dispatcher import clean as cleaning
-from swarm.dispatcher.intake import require_person
+from swarm.dispatcher.reporting.intake import require_person
+from swarm.dispatcher.slots import clean as cleaning
 from swarm.git import Repo
 
 

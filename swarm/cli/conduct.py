@@ -12,7 +12,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from swarm.cli.common import DEPTHS, TEXT, message_option, note, run_option
-from swarm.dispatcher import conductor, control
+from swarm.dispatcher.conducting import background, conductor
+from swarm.dispatcher.reporting import control
 from swarm.dispatcher.session import Session
 from swarm.engine.directives import Directive, Error, Print, to_json
 from swarm.errors import BadInput, SwarmError
@@ -47,7 +48,7 @@ def _after(session: Session, report: "Report") -> Directive:
 
 
 def _going_on(session: Session) -> Directive:
-    conductor.let_dispatcher_work(session)
+    background.let_dispatcher_work(session)
     conductor.make_ready(session)
     return conductor.next_directive(session)
 
@@ -71,7 +72,7 @@ def init(**flags: Any) -> Directive:
     """
     from swarm.cli import driving
     from swarm.config import load_config
-    from swarm.dispatcher import launch
+    from swarm.dispatcher.starting import launch
     from swarm.engine.reports import Resume
 
     if not flags["intent"].strip():
@@ -152,7 +153,7 @@ def work(run_id: str | None, stage: str | None, units: tuple[str, ...], role: st
 
     Returns within 100 seconds. The work goes on, and running it again waits again.
     """
-    from swarm.dispatcher.intake import require_person
+    from swarm.dispatcher.reporting.intake import require_person
     from swarm.engine.reports import Delegate
 
     session = Session.open(run_id)
@@ -160,7 +161,7 @@ def work(run_id: str | None, stage: str | None, units: tuple[str, ...], role: st
     steps = [session.at.step(stage, unit) for unit in units or [""]] if stage else []
     if due := tuple(step.key for step in steps if step.state == "pending" and role in (None, step.turn)):
         from swarm.cli.preview import OWN_SUBAGENTS
-        from swarm.dispatcher.preflight import cast_harnesses
+        from swarm.dispatcher.starting.preflight import cast_harnesses
 
         try:
             cast_harnesses(session.config, session.graph, session.run.options.harness)

@@ -6,9 +6,9 @@ import sys
 import click
 
 from swarm.cli.common import TEXT, command_to_go_on, message_option, name_argument, on_run, result
-from swarm.dispatcher import control
-from swarm.dispatcher.conductor import make_ready
-from swarm.dispatcher.intake import require_person
+from swarm.dispatcher.conducting.conductor import make_ready
+from swarm.dispatcher.reporting import control
+from swarm.dispatcher.reporting.intake import require_person
 from swarm.dispatcher.session import Session
 from swarm.engine.asks import open_asks
 from swarm.engine.names import gate_named, step_named, steps_named

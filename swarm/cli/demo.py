@@ -11,8 +11,8 @@ from swarm.cli.driving import drive
 from swarm.cli.install import program
 from swarm.config import load_config
 from swarm.demo import create_project, isolate
-from swarm.dispatcher import launch
-from swarm.dispatcher.clean import clean
+from swarm.dispatcher.slots.clean import clean
+from swarm.dispatcher.starting import launch
 from swarm.files import remove
 from swarm.plans import read_plan
 

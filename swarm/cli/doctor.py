@@ -15,11 +15,11 @@ from swarm.catalog.cache import load_compiled
 from swarm.cli.common import result
 from swarm.cli.install import HOOKS, SKILLS, hooked_programs
 from swarm.config import Config, Harness, load_config
-from swarm.dispatcher import preflight
-from swarm.dispatcher.combining import is_set_to_sign, try_signing
-from swarm.dispatcher.planning import detected_proof
-from swarm.dispatcher.pool import Pool
-from swarm.dispatcher.repository import find_base, left_out
+from swarm.dispatcher.delivery.combining import is_set_to_sign, try_signing
+from swarm.dispatcher.slots.pool import Pool
+from swarm.dispatcher.starting import preflight
+from swarm.dispatcher.starting.planning import detected_proof
+from swarm.dispatcher.starting.repository import find_base, left_out
 from swarm.dispatcher.tasks import LEAST_FREE_DISK
 from swarm.engine.graph import Graph
 from swarm.engine.state import Proof

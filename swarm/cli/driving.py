@@ -16,17 +16,18 @@ from swarm.cli.detach import ERROR, LOCK
 from swarm.cli.preview import preview
 from swarm.cli.progress import showing_progress
 from swarm.config import Config
+from swarm.dispatcher.delivery.merge import land
 from swarm.dispatcher.dispatch import AlreadyRunning, dispatch
-from swarm.dispatcher.intake import require_person
-from swarm.dispatcher.launch import Launch, Request, discard
 from swarm.dispatcher.loop import Dispatcher, Sitting
-from swarm.dispatcher.merge import land
 from swarm.dispatcher.notify import Notifier
-from swarm.dispatcher.preflight import outfit
+from swarm.dispatcher.reporting.control import is_live
+from swarm.dispatcher.reporting.intake import require_person
 from swarm.dispatcher.session import Session, current_run
+from swarm.dispatcher.starting.launch import Launch, Request, discard
+from swarm.dispatcher.starting.preflight import outfit
 from swarm.engine.state import Options
 from swarm.engine.status import run_state
-from swarm.errors import BadInput, SwarmError
+from swarm.errors import INTERRUPTED, BadInput, SwarmError
 
 _OPTIONS = (
     click.option("-j", "--jobs", type=click.IntRange(min=1), help="Agents at once. Default: from swarm.toml, or 4."),
@@ -80,6 +81,8 @@ def drive(
     launch: Launch, config: Config, request: Request, *, merge: bool, let_go: Callable[[Path], None] | None = None
 ) -> int:
     """`let_go` is for a detached run: it frees the terminal once the base has passed."""
+    if launch.session and is_live(launch.session):
+        raise AlreadyRunning.of(launch.session)
     session, sitting, former = begin(launch, config, request)
     in_background = FileLock(session.folder / LOCK)
 
@@ -111,4 +114,4 @@ def drive(
         "" if ending == "interrupted" else event, f"{account.headline(session.at, state)} {session.run.halted}".strip()
     )
     result(account.closing(session))
-    return 130 if ending == "interrupted" else account.exit_status(session.at)
+    return INTERRUPTED if ending == "interrupted" else account.exit_status(session.at)

@@ -10,7 +10,7 @@ from typing import Any
 
 import click
 
-from swarm.dispatcher.conductor import next_directive
+from swarm.dispatcher.conducting.conductor import next_directive
 from swarm.dispatcher.session import Session
 from swarm.engine.directives import Ask, Done, Error, Parked, PresentGate, to_json
 from swarm.files import write_whole

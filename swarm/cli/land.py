@@ -5,8 +5,8 @@ import os
 import click
 
 from swarm.cli.common import note, on_run, result
-from swarm.dispatcher import forge, merge
-from swarm.dispatcher.intake import require_person
+from swarm.dispatcher.delivery import forge, merge
+from swarm.dispatcher.reporting.intake import require_person
 from swarm.dispatcher.session import Session
 from swarm.engine.status import unit_states
 from swarm.errors import BadInput

@@ -11,7 +11,7 @@ import click
 from swarm.cli.common import name_argument, note, on_run
 from swarm.cli.views import changes
 from swarm.cli.views.trail import Trail
-from swarm.dispatcher.control import is_live
+from swarm.dispatcher.reporting.control import is_live
 from swarm.dispatcher.session import Session
 from swarm.engine.status import run_state
 

@@ -8,7 +8,7 @@ from typing import NoReturn
 
 import click
 
-from swarm.errors import SwarmError, did_you_mean
+from swarm.errors import FAILED, INTERRUPTED, PIPE_CLOSED, SwarmError, did_you_mean
 from swarm.text import printable
 
 # Each command, by the module that holds it.
@@ -69,11 +69,11 @@ def main() -> NoReturn:
         error.show()
         status = error.exit_code
     except (click.Abort, KeyboardInterrupt):
-        status = 130
+        status = INTERRUPTED
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        status = 141
+        status = PIPE_CLOSED
     except (SwarmError, OSError) as error:
         click.echo(f"error: {printable(str(error))}", err=True)
-        status = error.status if isinstance(error, SwarmError) else 1
+        status = error.status if isinstance(error, SwarmError) else FAILED
     sys.exit(status or 0)

@@ -5,9 +5,9 @@ import textwrap
 from collections.abc import Iterator
 
 from swarm.config import Config, Harness
-from swarm.dispatcher.launch import Launch, Request
-from swarm.dispatcher.preflight import cast_harnesses, cluster_of, other_harnesses
-from swarm.dispatcher.repository import left_out
+from swarm.dispatcher.starting.launch import Launch, Request
+from swarm.dispatcher.starting.preflight import cast_harnesses, cluster_of, other_harnesses
+from swarm.dispatcher.starting.repository import left_out
 from swarm.engine.graph import PLAN_SCOPE, Stage
 from swarm.engine.position import Position
 from swarm.engine.status import unit_states

@@ -2,10 +2,10 @@
 
 import click
 
-from swarm.cli import account
 from swarm.cli.common import TEXT, note
-from swarm.dispatcher.conductor import learnings
-from swarm.dispatcher.control import submit
+from swarm.cli.waiting import ask_text, gate_text
+from swarm.dispatcher.conducting.conductor import learnings
+from swarm.dispatcher.reporting.control import submit
 from swarm.dispatcher.session import Session
 from swarm.engine.asks import open_asks
 from swarm.engine.decide import gate_options
@@ -31,7 +31,7 @@ def ask_person(session: Session) -> bool:
 
 def _next_decision(session: Session) -> Report | None:
     if ask := next(open_asks(session.at, session.documents()), None):
-        note(f"\n{account.ask_text(ask)}")
+        note(f"\n{ask_text(ask)}")
         value = click.prompt("Your answer (Enter for the default)", "", type=TEXT, show_default=False, err=True)
         return Answer(id=ask.id, value=value or ask.default, by="person")
     gates = (gate for gate in session.at.gates if "approved" in gate_options(gate))
@@ -39,7 +39,7 @@ def _next_decision(session: Session) -> Report | None:
 
 
 def _at_gate(session: Session, gate: Gate) -> Report | None:
-    note(f"\n{account.gate_text(session, gate)}")
+    note(f"\n{gate_text(session, gate)}")
     documents = [str(session.repo.checkout / path) for step in gate.steps for path in step.documents]
     choices = ["approve", "edit", "changes", "later"] if documents else ["approve", "changes", "later"]
     if "accepted" in gate_options(gate):

@@ -11,12 +11,12 @@ from swarm.cli.common import DEPTHS, note, on_run, result, run_option
 from swarm.cli.driving import drive, request_of, run_options
 from swarm.cli.preview import preview
 from swarm.config import load_config
-from swarm.dispatcher import launch, preflight
 from swarm.dispatcher.dispatch import AlreadyRunning, dispatch
 from swarm.dispatcher.loop import Sitting
 from swarm.dispatcher.notify import Notifier
 from swarm.dispatcher.session import Session
-from swarm.errors import BadInput
+from swarm.dispatcher.starting import launch, preflight
+from swarm.errors import INTERRUPTED, BadInput
 from swarm.git import Repo
 from swarm.plans import looks_like_path, read_plan
 from swarm.text import printable
@@ -90,7 +90,7 @@ def serve(session: Session) -> int:
         kit = preflight.outfit(session.repo, session.config, session.at, agents=False)
     notifier = Notifier(session)
     try:
-        return 130 if dispatch(session, Sitting(prepared.began, kit, attended=True)) == "interrupted" else 0
+        return INTERRUPTED if dispatch(session, Sitting(prepared.began, kit, attended=True)) == "interrupted" else 0
     except AlreadyRunning:
         return 0
     finally:

@@ -13,12 +13,12 @@ from swarm.cli import account
 from swarm.cli.common import DEPTHS, TEXT, result
 from swarm.cli.driving import begin, drive, request_of, run_options, sit
 from swarm.config import load_config
-from swarm.dispatcher import drafting
-from swarm.dispatcher.launch import Request
-from swarm.dispatcher.single import prepare_single
+from swarm.dispatcher.starting import drafting
+from swarm.dispatcher.starting.launch import Request
+from swarm.dispatcher.starting.single import prepare_single
 from swarm.engine.state import Options
 from swarm.engine.units import Unit
-from swarm.errors import BadInput
+from swarm.errors import INTERRUPTED, BadInput
 from swarm.git import Repo
 from swarm.inputs import read_stream, read_text
 from swarm.plans import looks_like_path
@@ -66,7 +66,7 @@ def plan(what: str, output: Path, harness: str | None) -> int:
     with drafting.leaving_no_record(session):
         while True:
             if sit(session, sitting, former) == "interrupted":
-                return 130
+                return INTERRUPTED
             draft = drafting.collect(session)
             if not (correction := drafting.correction(session, draft)):
                 break
@@ -80,7 +80,7 @@ def plan(what: str, output: Path, harness: str | None) -> int:
         *setup,
         *(f"Check:  {check}" for check in draft.plan.checks or ()),
         *(f"Note:   {assumption}" for assumption in draft.assumptions),
-        f"Spent:  {account.cost_line(session.at)}",
+        f"Spent:  {account.cost_line(session)}",
         f"Next:   read and edit it, then swarm run {shlex.quote(str(saved))}",
     ]
     result("\n".join(lines))

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from swarm.cli.common import on_run, result
-from swarm.dispatcher.control import is_live
+from swarm.dispatcher.reporting.control import is_live
 from swarm.dispatcher.session import Session, all_runs
 from swarm.engine.asks import open_asks
 from swarm.engine.state import Step
@@ -43,7 +43,8 @@ def _as_data(session: Session) -> dict[str, Any]:
         step, steps = current_step(at, name), unit_steps(at, name)
         ref = next((ref for each in (step, *reversed(steps)) if each and (ref := run.ref(each.id)) in refs), None)
         found = {"attempts": step.attempts, "stage": step.stage, "reason": step.reason} if step else {"attempts": 0}
-        return {"state": state, **found, "ref": ref, "remarks": [r for s in steps for r in s.remarks], **_used(steps)}
+        remarks = [remark.text for each in steps for remark in each.remarks]
+        return {"state": state, **found, "ref": ref, "remarks": remarks, **_used(steps)}
 
     return {
         "run": run.id,

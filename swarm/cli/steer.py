@@ -6,14 +6,14 @@ import click
 
 from swarm.cli.common import DEPTHS, TEXT, at_terminal, message_option, name_argument, note, on_run, result
 from swarm.cli.decide import deliver
-from swarm.dispatcher import control
+from swarm.dispatcher.reporting import control
 from swarm.dispatcher.session import Session
 from swarm.engine.graph import Depth
 from swarm.engine.names import step_named, steps_named
 from swarm.engine.reports import Cancel, Finished, Jump, Reopen, Reshape, Revert
 from swarm.engine.state import Autonomy
 from swarm.engine.transitions.course import jump_effects
-from swarm.errors import BadInput
+from swarm.errors import NEEDS_A_PERSON, BadInput
 
 yes_option = click.option("-y", "--yes", is_flag=True, help="Go ahead without asking.")
 
@@ -75,7 +75,7 @@ def open_step(session: Session, name: str, done: bool, message: str) -> None:
     cd "$(swarm open ledger)"
     swarm open ledger --done
     """
-    from swarm.dispatcher import workspaces
+    from swarm.dispatcher.conducting import workspaces
 
     step = step_named(session.at, name)
     if not done:
@@ -95,7 +95,7 @@ def open_step(session: Session, name: str, done: bool, message: str) -> None:
 @on_run
 def revert(session: Session, name: str, yes: bool) -> int:
     """Take a landed unit out again, by a commit that must pass the checks like any other."""
-    from swarm.dispatcher.candidates import undoing
+    from swarm.dispatcher.landing.candidates import undoing
 
     at = session.at
     step = step_named(at, name)
@@ -106,7 +106,7 @@ def revert(session: Session, name: str, yes: bool) -> int:
     result(f"Landed units that depend on it, and stay: {', '.join(landed) or 'none'}.")
     result(f"Units that depend on it, and will be skipped: {', '.join(waiting) or 'none'}.")
     if not _confirmed(yes):
-        return 3
+        return NEEDS_A_PERSON
     deliver(session, Revert(stage=step.stage, unit=step.unit, work=work), "The revert is queued for its checks.")
     return 0
 
@@ -120,7 +120,7 @@ def jump(session: Session, name: str, yes: bool) -> int:
     skipped, stale = jump_effects(session.at, name)
     result(f"Skipped: {', '.join(skipped) or 'nothing'}\nStale, and done again: {', '.join(stale) or 'nothing'}")
     if not _confirmed(yes):
-        return 3
+        return NEEDS_A_PERSON
     deliver(session, Jump(stage=name), f"Jumped to {name}.")
     return 0
 

@@ -9,9 +9,10 @@ from swarm.cli import account
 from swarm.cli.common import note, on_run, result
 from swarm.cli.detach import ERROR, LOCK
 from swarm.cli.progress import BOOKKEEPING, event_line
-from swarm.dispatcher import control
+from swarm.dispatcher.reporting import control
 from swarm.dispatcher.session import Session
 from swarm.engine.status import run_state
+from swarm.errors import FAILED, INTERRUPTED
 
 
 @click.command()
@@ -33,5 +34,5 @@ def wait(session: Session) -> int:
     failure = session.folder / ERROR
     if failure.exists():
         note(f"error: {failure.read_text()}")
-        return 1
-    return 130 if run_state(session.at, live=False) == "interrupted" else account.exit_status(session.at)
+        return FAILED
+    return INTERRUPTED if run_state(session.at, live=False) == "interrupted" else account.exit_status(session.at)

@@ -10,15 +10,18 @@ from filelock import FileLock, Timeout
 
 from swarm.dispatcher.jobs import Site
 from swarm.dispatcher.loop import Dispatcher, Sitting
-from swarm.dispatcher.reception import answer
-from swarm.dispatcher.server import serving
+from swarm.dispatcher.reporting.reception import answer
+from swarm.dispatcher.reporting.server import serving
 from swarm.dispatcher.session import Session
 from swarm.dispatcher.tasks import Halt, Tasks
 from swarm.errors import SwarmError
 
 
 class AlreadyRunning(SwarmError):
-    pass
+    @classmethod
+    def of(cls, session: Session) -> "AlreadyRunning":
+        hint = "`swarm watch` shows it, and `swarm stop` ends it."
+        return cls(f"The run {session.run.id} has a dispatcher already.", hint)
 
 
 def dispatch(session: Session, sitting: Sitting) -> Literal["idle", "interrupted"]:
@@ -31,8 +34,7 @@ def dispatch(session: Session, sitting: Sitting) -> Literal["idle", "interrupted
             finally:
                 site.close()
     except Timeout:
-        hint = "`swarm watch` shows it, and `swarm stop` ends it."
-        raise AlreadyRunning(f"The run {session.run.id} has a dispatcher already.", hint) from None
+        raise AlreadyRunning.of(session) from None
     if error and not isinstance(error, Halt):
         raise error
     return "interrupted" if interrupted else "idle"

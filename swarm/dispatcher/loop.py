@@ -6,15 +6,16 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from swarm.dispatcher import branch, intake, milestones
-from swarm.dispatcher.checker import Checker
-from swarm.dispatcher.crew import Crew
 from swarm.dispatcher.jobs import Site
-from swarm.dispatcher.preflight import Outfit
-from swarm.dispatcher.queue import LandingQueue
+from swarm.dispatcher.landing import branch, milestones
+from swarm.dispatcher.landing.checker import Checker
+from swarm.dispatcher.landing.queue import LandingQueue
+from swarm.dispatcher.reporting import intake
 from swarm.dispatcher.session import Session
+from swarm.dispatcher.staffing.crew import Crew
+from swarm.dispatcher.staffing.warming import warm_slots
+from swarm.dispatcher.starting.preflight import Outfit
 from swarm.dispatcher.tasks import Halt, Tasks, blocking
-from swarm.dispatcher.warming import warm_slots
 from swarm.engine.reports import Began, Elapsed, Report
 from swarm.errors import SwarmError
 from swarm.workers.process import Handle

@@ -10,7 +10,7 @@ import anyio
 import anyio.to_thread
 from anyio.abc import TaskGroup
 
-from swarm.errors import SwarmError
+from swarm.errors import NEEDS_A_PERSON, SwarmError
 from swarm.workers.process import Handle
 
 T = TypeVar("T")
@@ -26,7 +26,7 @@ async def blocking(work: Callable[[*Ts], T], *args: *Ts) -> T:
 class Halt(SwarmError):
     """The run can't go on until a person has done something. Nothing has failed, and it resumes."""
 
-    status = 3
+    status = NEEDS_A_PERSON
 
 
 class Tasks:

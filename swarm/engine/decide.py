@@ -88,7 +88,7 @@ def present_gate(at: Position, facts: Facts, gate: Gate) -> PresentGate:
         documents=paths.condensed(documents, 4000),
         changed=paths.condensed([path for path in documents if seen.get(path) != facts.documents[path]], 4000),
         source_files=paths.condensed(list(dict.fromkeys(path for step in gate.steps for path in step.files)), 2000),
-        remarks=tuple(one_line(remark, 300) for step in gate.steps for remark in step.remarks)[:8],
+        remarks=tuple(one_line(remark.text, 300) for step in gate.steps for remark in step.remarks)[:8],
         memory_path=paths.memory(at, gate.steps[0]) if gate.steps else None,
         options=gate_options(gate),
         next_stage=(gate.skeleton and next(unfinished, None)) or next_stage(at, gate.stage),

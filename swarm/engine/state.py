@@ -28,6 +28,14 @@ class Question:
 
 
 @dataclass(frozen=True)
+class Remark:
+    """Something that a person should know, though it stopped nothing."""
+
+    text: str
+    topic: Literal["flaky", "tests", "other"] = "other"
+
+
+@dataclass(frozen=True)
 class Spend:
     """One harness call. None means unknown."""
 
@@ -84,7 +92,7 @@ class Step:
     files: tuple[str, ...] = ()
     commits: tuple[str, ...] = ()  # as landed
     extra_checks: tuple[str, ...] = ()  # other units' checks, which it once broke
-    remarks: tuple[str, ...] = ()  # for the summary: flaky checks, changed tests, sensor findings
+    remarks: tuple[Remark, ...] = ()
     documents: dict[str, str] = field(default_factory=dict)  # path to digest, as written or approved
     seen: dict[str, str] = field(default_factory=dict)  # the same, when a person last looked
     reviewed: bool = False
@@ -141,7 +149,7 @@ class Landing:
     stage: str
     unit: str
     commit: str
-    remarks: tuple[str, ...] = ()
+    remarks: tuple[Remark, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -101,3 +101,8 @@ def unit_states(at: Position, live: bool) -> dict[str, str]:
             stuck = any(states[other] in ("failed", "held", "blocked") for other in at.route.units[name].depends_on)
             states[name] = "blocked" if stuck else "pending"
     return {unit.name: states[unit.name] for unit in at.state.units}
+
+
+def in_plan_order(at: Position) -> list[Step]:
+    order = {name: index for index, name in enumerate(at.route.units)}
+    return [step for steps in at.steps.values() for step in sorted(steps, key=lambda s: order.get(s.unit, 0))]

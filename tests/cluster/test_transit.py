@@ -10,7 +10,7 @@ from swarm.dispatcher.cluster.clone import Clone
 from swarm.dispatcher.cluster.leases import Leases
 from swarm.dispatcher.cluster.messages import Origin
 from swarm.dispatcher.jobs import Furnishing, Start
-from swarm.dispatcher.workbench import Workbench
+from swarm.dispatcher.slots.workbench import Workbench
 from swarm.errors import SwarmError
 from swarm.git import AS_SWARM, Git, GitError
 from swarm.workers.process import Handle

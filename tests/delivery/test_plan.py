@@ -3,7 +3,7 @@ import signal
 
 import pytest
 
-from swarm.dispatcher.drafting import Draft, as_yaml
+from swarm.dispatcher.starting.drafting import Draft, as_yaml
 from swarm.engine.units import Unit
 from swarm.plans import Plan, parse_plan, read_plan
 from tests.kit import WRITE

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from swarm.dispatcher import forge
+from swarm.dispatcher.delivery import forge
 from tests.kit import WRITE
 
 slow = pytest.mark.slow

@@ -165,6 +165,7 @@ def test_what_policy_decides(run, attended, decided):
 def test_policy_can_lift_no_hold_and_start_no_deployment():
     world = World(graph_of(stage("ship", deploys=True, reviewer="critic", reviewer_max_iterations=1)))
     world.send(r.Reshape(autonomy="autonomous"))
+    assert not list(by_policy(world.at, {}, attended=False))
     with pytest.raises(Refusal, match="Only a person"):
         world.answer("deploy:ship", "run", by="policy")
     with pytest.raises(Refusal, match="Did you mean 'run'"):
@@ -174,6 +175,7 @@ def test_policy_can_lift_no_hold_and_start_no_deployment():
     world.finish("ship", verdict="NOT-READY")
     with pytest.raises(Refusal, match="Only a person"):
         world.approve("ship", by="policy")
+    assert not list(by_policy(world.at, {}, attended=False))
 
 
 @pytest.mark.parametrize("how", ["jump", "edited", "redo", "fresh"])

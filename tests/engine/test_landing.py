@@ -125,7 +125,7 @@ def test_a_revert_that_fails_its_checks_leaves_the_unit_landed():
     world.build("build", "a")
     world.send(r.Revert(stage="build", unit="a", work="undoing"))
     assert world.send(r.Bounced(stage="build", unit="a", cause="check", output="Red.")) == ["kept"]
-    assert world.at.done and world.step("build", "a").remarks == ("It could not be reverted: Red.",)
+    assert world.at.done and world.step("build", "a").remarks[0].text == "It could not be reverted: Red."
 
 
 def test_a_run_is_done_only_when_every_units_check_has_passed_on_its_tip():

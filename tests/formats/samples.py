@@ -30,6 +30,8 @@ units:
 """
 BEHAVIOUR = """
 answer.update(cost=0.25, tokens=1000, model="scripted")
+if unit == "ledger":
+    write("tests/add.sh", '. ./lib.sh\\ntest "$(add 3 3)" = 6\\n')
 if unit == "held":
     write("lib.sh", "add() { echo $(($1 - $2)); }\\n")
     write("tests/add.sh", '. ./lib.sh\\ntest "$(add 3 2)" = 1\\n')

@@ -1,5 +1,8 @@
 import subprocess
+from contextlib import suppress
 from pathlib import Path
+
+import psutil
 
 from tests.kit import WRITE
 
@@ -55,7 +58,8 @@ def crash_with_unsaved_work(project):
     project.start("run", project.plan({"a": script}))
     project.wait_for("working")
     for process in project.processes():
-        if process.name() != "sleep" and "sh" not in process.name():
-            process.suspend()
+        with suppress(psutil.NoSuchProcess):
+            if process.name() != "sleep" and "sh" not in process.name():
+                process.suspend()
     project.close()
     return tree_of(project, "a")

@@ -30,6 +30,13 @@ def test_clean_keeps_unlanded_work_and_the_users_worktrees(project):
     assert (theirs / "note").exists()
 
 
+def test_clean_keeps_a_runs_branch_and_says_whether_it_is_merged(project):
+    build(project.create())
+    assert f"branch {project.branch}: landed work that is not merged" in project.swarm("clean").stdout
+    project.swarm("land")
+    assert f"branch {project.branch}: merged" in project.swarm("clean").stdout
+
+
 def test_clean_leaves_a_worktree_that_is_in_use(project):
     project.create()
     run = project.start("run", project.plan({"a": f"{WRITE}; {WHERE}; mark working; await go"}))

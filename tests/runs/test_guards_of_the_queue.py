@@ -5,11 +5,11 @@ from contextlib import nullcontext
 import anyio
 import pytest
 
-from swarm.dispatcher import branch, inspection
-from swarm.dispatcher.candidates import undoing
-from swarm.dispatcher.checker import Checker
 from swarm.dispatcher.jobs import HOOK, Checked
-from swarm.dispatcher.queue import LandingQueue
+from swarm.dispatcher.landing import branch, inspection
+from swarm.dispatcher.landing.candidates import undoing
+from swarm.dispatcher.landing.checker import Checker
+from swarm.dispatcher.landing.queue import LandingQueue
 from swarm.dispatcher.session import JOURNAL, Session
 from swarm.dispatcher.tasks import Halt
 from swarm.engine import reports as r
@@ -207,7 +207,7 @@ def test_after_a_crash_a_landing_counts_only_if_the_branch_had_moved(project, mo
     bench.submit("a", {"a": "x"})
     bench.session.report(r.Advancing(landings=[Landing("build", "a", bench.step("a").work)]))
     if moved:
-        branch.advance(bench.git, bench.session.journal.state)
+        branch.advance(bench.session.repo, bench.session.journal.state)
     branch.reconcile(bench.session)
     assert bench.step("a").state == state and not bench.session.run.landing
 

@@ -47,8 +47,9 @@ def test_a_second_dispatcher_is_refused_and_disturbs_nothing(project):
     plan = project.create().plan({"a": f"mark at; await go; {WRITE}"})
     first = project.start("run", plan)
     project.wait_for("at")
-    assert "has a dispatcher" in project.swarm("run", plan, exits=1).stderr
+    assert project.swarm("run", plan, exits=1).stderr.startswith(f"error: The run {project.run_id} has a dispatcher")
     assert project.status()["state"] == "running" and project.states() == {"a": "running"}
+    assert "Spent:  0.0s" not in project.swarm("status").stdout
     project.mark("go")
     assert first.wait() == 0 and len(project.briefs("a")) == 1
 

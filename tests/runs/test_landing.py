@@ -1,5 +1,7 @@
 """What reaches the run's branch, and what is sent back."""
 
+import random
+
 import pytest
 
 from tests.kit import BREAK, CHECK, MEND, WRITE, eventually
@@ -81,6 +83,7 @@ def test_an_unresolved_conflict_fails_visibly_and_blocks_what_follows(project):
     project.create(attempts=1).swarm("run", project.plan(units), exits=1)
     assert project.states() == {"a": "landed", "b": "failed", "c": "blocked", "go": "landed"}
     assert project.landed("settings.sh") == "LIMIT=a"
+    assert "conflict markers" in project.status()["units"]["b"]["reason"]
 
 
 def test_units_that_pass_alone_but_not_together_never_both_land(project):
@@ -186,6 +189,15 @@ def test_a_suspected_secret_is_held_until_a_person_decides(project):
     assert key not in project.git("log", "-p", project.branch) and "Take the key out" in project.briefs("a")[1]
 
 
+def test_a_secret_in_utf_16_is_held_and_a_binary_file_is_not(project):
+    key = "ghp_" + "k3Zq8VbN1xT7mRw2LcY9sHd4FgJ6uPeA0oIi"
+    (project.box / "wide").write_text(f"# Settings\r\n$token = '{key}'\r\n", encoding="utf-16")
+    (project.box / "binary").write_bytes(random.Random(1).randbytes(2**20) + b"\n<<<<<<< a\n>>>>>>> b\n")
+    units = {"wide": 'cp "$BOX/wide" deploy.ps1', "binary": 'cp "$BOX/binary" logo.png'}
+    project.create().swarm("run", project.plan(units), exits=3)
+    assert project.states() == {"wide": "held", "binary": "landed"}
+
+
 def test_a_red_base_spends_nothing_and_leaves_no_run(project):
     plan = project.create({"lib.sh": "add() { echo 0; }\n"}).plan({"a": WRITE})
     assert "FAILED tests/add.sh" in project.swarm("run", plan, exits=2).stderr
@@ -245,6 +257,10 @@ def test_a_branch_that_someone_else_moved_or_checked_out_is_left_alone(project):
     project.git("switch", "-q", project.branch)
     assert "checked out" in project.swarm("run", more, exits=1).stderr
     assert project.git("rev-parse", "HEAD") == tip
+
+    project.git("-c", "sequence.editor=sed -i 1ibreak", "rebase", "-qi", "HEAD^")
+    assert "being rebased" in project.swarm("run", more, exits=1).stderr
+    project.git("rebase", "--abort")
 
     project.commit("Unchecked")
     project.git("switch", "-q", "main")

@@ -12,7 +12,7 @@ from swarm.cli.views import markdown as escaping
 from swarm.cli.views.diagram import BOX, diagram
 from swarm.cli.views.summary import markdown
 from swarm.cli.views.timeline import critical_path, timeline
-from swarm.engine.state import Spend, State, Step
+from swarm.engine.state import Remark, Spend, State, Step
 from swarm.engine.units import Unit
 from tests.views.conftest import NASTY, session_of
 
@@ -72,7 +72,7 @@ def test_no_text_becomes_markup(text):
 
 def test_a_large_run_fits_a_pull_request_and_says_what_is_left_out(morning):
     units = [Unit(name=f"unit-{number}") for number in range(1000)]
-    remarks = tuple(f"{kind} {NASTY}" for kind in ("Flaky:", "Changed tests:", "Else"))
+    remarks = tuple(Remark(NASTY, topic) for topic in ("flaky", "tests", "other"))
     landed = {"state": "done", "commits": ("f" * 40,), "summary": NASTY * 5, "remarks": remarks}
     failed = {"state": "failed", "reason": f"{NASTY}\n" * 20}
     steps = [worked(unit.name, "work-1", n, 1, **(landed if n % 2 else failed)) for n, unit in enumerate(units)]

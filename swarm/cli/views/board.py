@@ -9,11 +9,12 @@ from typing import Any
 from swarm.cli import account
 from swarm.cli.common import command_on
 from swarm.cli.views.timeline import busy_seconds
-from swarm.dispatcher import control
+from swarm.cli.waiting import decisions
+from swarm.dispatcher.reporting import control
 from swarm.dispatcher.session import Session
 from swarm.engine.position import Position
 from swarm.engine.state import Step
-from swarm.engine.status import run_state, unit_states
+from swarm.engine.status import in_plan_order, run_state, unit_states
 from swarm.engine.totals import Total
 from swarm.text import counted, duration
 
@@ -58,7 +59,6 @@ class Board:
         self.headline = self.spent = self.queue = self.notice = ""
         self._recorded: dict[str, Row] = {}
         self._known = (0, False)  # the last event, and whether a dispatcher was live
-        self._counted = time.time()  # until when the journal has the run's time
 
     def update(self) -> bool:
         """Says whether anything may have changed. With no dispatcher and no new event, it costs one query."""
@@ -66,8 +66,6 @@ class Board:
         session.journal.refresh()
         at, live = session.at, activity is not None
         if self._known != (at.state.sequence, live):
-            for entry in session.journal.entries(after=self._known[0]):
-                self._counted = entry.at if entry.name in ("began", "ticked") else self._counted
             self._known = (at.state.sequence, live)
             self._recorded = _recorded(session, live)
             self.headline = account.headline(at, run_state(at, live))
@@ -75,9 +73,7 @@ class Board:
             return False
         rows = self._recorded | _working(at, self._recorded, activity or {})
         self.rows = dict(sorted(rows.items(), key=lambda item: ORDER.index(item[1].state)))
-        uncounted = max(0, time.time() - self._counted) if live else 0
-        run = replace(at.run, seconds=at.run.seconds + uncounted)
-        self.spent = account.cost_line(Position(at.graph, replace(at.state, run=run)))
+        self.spent = account.cost_line(session, live=live)
         if running := sum(worker["cost"] or 0 for worker in (activity or {}).get("workers", ())):
             self.spent += f", and ${running:.2f} in running calls"
         queue = [(entry["stage"], entry["unit"]) for entry in (activity or {}).get("queue", ())]
@@ -104,8 +100,8 @@ class Board:
 def _recorded(session: Session, live: bool) -> dict[str, Row]:
     at = session.at
     units = unit_states(at, live)
-    rows = {at.name(step): _row(at, step, units) for step in account.in_plan_order(at)}
-    for decision in account.decisions(session):
+    rows = {at.name(step): _row(at, step, units) for step in in_plan_order(at)}
+    for decision in decisions(session):
         row = rows.get(decision.name, Row(decision.name, "", source=decision.source))
         rows[decision.name] = replace(row, state=decision.kind, text=decision.text, subject=decision.steps)
     return rows

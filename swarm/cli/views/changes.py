@@ -15,7 +15,7 @@ from swarm.git import Git
 from swarm.text import one_line, printable
 
 if TYPE_CHECKING:
-    from swarm.dispatcher.slot import Slot
+    from swarm.dispatcher.slots.slot import Slot
 
 _COLOURS = {("diff ", "+++ ", "--- ", "# "): "", ("+",): "green", ("-",): "red", ("@@",): "cyan"}
 
@@ -42,7 +42,7 @@ def patch(session: Session, name: str | None, *options: str) -> Iterator[bytes]:
 
 
 def _slot_of(session: Session, step: Step) -> "Slot | None":
-    from swarm.dispatcher.pool import Pool
+    from swarm.dispatcher.slots.pool import Pool
 
     ref, slots = session.run.ref(step.id), Pool(session.repo).slots()
     return next((slot for slot in slots if (owner := slot.reload().owner) and owner.ref == ref and slot.exists), None)

@@ -9,9 +9,10 @@ from swarm.engine.assignments import own_checks
 from swarm.engine.graph import PLAN_SCOPE
 from swarm.engine.position import Position
 from swarm.engine.state import Spend, Step
-from swarm.engine.status import unit_states
+from swarm.engine.status import in_plan_order, unit_states
 from swarm.engine.totals import Total
 
+_HEADINGS = {"flaky": "Flaky checks", "tests": "Changed tests", "other": "Worth a look"}
 _APPROVERS = {"person": "approved by a person", "relayed": "approval relayed", "policy": "approved by policy"}
 
 
@@ -24,7 +25,7 @@ class Finished:
 
 def finished(at: Position) -> list[Finished]:
     """The steps that have landed source or, in a lifecycle run, written their documents."""
-    steps = (step for step in account.in_plan_order(at) if step.commits or step.state == "done")
+    steps = (step for step in in_plan_order(at) if step.commits or step.state == "done")
     return [Finished(at.name(step), step, tuple(_proof(at, step))) for step in steps]
 
 
@@ -52,19 +53,9 @@ def left_over(at: Position, live: bool) -> dict[str, list[str]]:
 
 def notes(at: Position) -> dict[str, list[str]]:
     """By heading; a heading with nothing under it is left out."""
-    found = {"Assumptions": account.assumptions(at), "Flaky checks": [], "Changed tests": [], "Worth a look": []}
-    own = [remark for step in at.all_steps() for remark in step.remarks]
-    for line, remark in zip(account.remarks(at), ["Flaky"] * len(at.run.proof.flaky) + own, strict=True):
-        found[_heading_of(remark)].append(line)
+    remarks, found = account.remarks(at), {"Assumptions": account.assumptions(at)}
+    found |= {heading: [one.text for one in remarks if one.topic == topic] for topic, heading in _HEADINGS.items()}
     return {heading: lines for heading, lines in found.items() if lines}
-
-
-def _heading_of(remark: str) -> str:
-    if remark.startswith("Flaky"):
-        return "Flaky checks"
-    if remark.startswith(("Changed tests", "Changed how tests", "A person allowed it past the tests")):
-        return "Changed tests"
-    return "Worth a look"
 
 
 def costs(at: Position) -> dict[str, dict[str, Total]]:

@@ -12,8 +12,8 @@ from textual.widgets import DataTable, Footer, Static
 
 from swarm.cli.views.board import INTERVAL, WAITING, Board, Row
 from swarm.cli.views.screens import DiffScreen, LogScreen, Prompt
-from swarm.dispatcher import control
-from swarm.dispatcher.conductor import make_ready
+from swarm.dispatcher.conducting.conductor import make_ready
+from swarm.dispatcher.reporting import control
 from swarm.dispatcher.session import Session
 from swarm.engine.asks import open_asks
 from swarm.engine.names import gate_named, step_named

@@ -6,13 +6,13 @@ from itertools import pairwise
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from swarm.cli import account
 from swarm.cli.views import findings
 from swarm.cli.views.diagram import BOX, diagram
 from swarm.cli.views.timeline import busy_seconds, critical_path, timeline
-from swarm.dispatcher.control import is_live
+from swarm.cli.waiting import decisions
+from swarm.dispatcher.reporting.control import is_live
 from swarm.dispatcher.session import Session
-from swarm.engine.status import run_state, stage_states, unit_states
+from swarm.engine.status import proof_line, run_state, stage_states, unit_states
 from swarm.engine.totals import Total
 from swarm.text import counted, duration, one_line, printable
 
@@ -37,12 +37,12 @@ def html(session: Session) -> str:
         run=at.run,
         state=run_state(at, live),
         now=time.time(),
-        proof=account.proof_line(at),
+        proof=proof_line(at),
         total=Total().plus(call for step in at.state.steps.values() for call in step.calls),
         units=units,
         counts=Counter(units.values()),
         stages=stage_states(at) if session.has_record else {},
-        decisions=account.decisions(session),
+        decisions=decisions(session),
         finished=findings.finished(at),
         left_over=findings.left_over(at, live),
         notes=findings.notes(at),

@@ -6,9 +6,10 @@ from itertools import accumulate
 from swarm.cli import account
 from swarm.cli.views import findings
 from swarm.cli.views.markdown import block, cell, code, prose
-from swarm.dispatcher.control import is_live
+from swarm.cli.waiting import Decision, decisions
+from swarm.dispatcher.reporting.control import is_live
 from swarm.dispatcher.session import Session
-from swarm.engine.status import run_state
+from swarm.engine.status import proof_line, run_state
 from swarm.text import duration, one_line, tail
 
 # Characters. GitHub takes 65,536 in a body, and these add up to less when every section is full.
@@ -28,10 +29,10 @@ def _paragraphs(session: Session, live: bool) -> Iterator[str]:
     yield f"# {prose(account.headline(at, run_state(at, live)))}"
     facts = [f"- Intent: {prose(run.intent, 1000)}"] if run.intent else []
     if run.tip != run.base:
-        facts.append(f"- Branch: {code(run.branch)}, {prose(account.proof_line(at), 1000)}")
-    yield "\n".join((*facts, f"- Spent: {account.cost_line(at)}"))
+        facts.append(f"- Branch: {code(run.branch)}, {prose(proof_line(at), 1000)}")
+    yield "\n".join((*facts, f"- Spent: {account.cost_line(session, live=live)}"))
 
-    waiting = [_decision(decision) for decision in account.decisions(session)]
+    waiting = [_decision(decision) for decision in decisions(session)]
     yield from _section("Needs a decision", waiting, ROOM_FOR_DECISIONS, between="\n\n")
     done = findings.finished(at)
     width = max(60, min(400, ROOM_FOR_LANDED // (len(done) or 1) - 80))
@@ -60,7 +61,7 @@ def _section(heading: str, items: list[str], room: int = ROOM_FOR_OTHERS, betwee
         yield f"And {len(items) - fitting} more, which `swarm summary --html` shows."
 
 
-def _decision(decision: account.Decision) -> str:
+def _decision(decision: Decision) -> str:
     first, _, rest = decision.text.strip().partition("\n")
     text = block(f"{one_line(first, 500)}\n{tail(rest, 1200)}")
     choices = " or ".join(code(command, 1000) for command in decision.commands)

@@ -8,11 +8,10 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from swarm.dispatcher.placed import unchanged
-from swarm.dispatcher.pool import Pool
-from swarm.dispatcher.slot import Owner, Slot
+from swarm.dispatcher.slots.pool import Pool
+from swarm.dispatcher.slots.slot import Owner, Slot
+from swarm.dispatcher.slots.worktree import LIST_LOOSE
 from swarm.git import GitError, Repo
-from swarm.toolchains import NEVER_COMMITTED
 
 
 class WatchedPool(Pool):
@@ -50,9 +49,7 @@ def _commit_aside(slot: Slot, owner: Owner, index: Path) -> str:
     if not git.is_ancestor(owner.tip, "HEAD"):  # the agent is looking at an older commit
         return ""
     shutil.copy2(slot.worktree.git_dir / "index", index)
-    litter = (f"--exclude={pattern}" for pattern in NEVER_COMMITTED)
-    loose = git.fields("ls-files", "-z", "--others", "--modified", "--exclude-standard", *litter)
-    left_out = {*owner.secret, *unchanged(slot.tree, owner.placed)}
+    loose, left_out = git.fields(*LIST_LOOSE), owner.not_their_work(slot.tree)
     if paths := "\0".join(path for path in loose if path not in left_out and not path.endswith("/")):
         git("update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=os.fsencode(paths))
     if owner.secret:  # without a sandbox, the agent may have staged them itself

@@ -8,7 +8,7 @@ from filelock import FileLock
 
 from swarm.dispatcher.cluster import bundles
 from swarm.dispatcher.cluster.messages import Origin, Work
-from swarm.dispatcher.pool import Pool
+from swarm.dispatcher.slots.pool import Pool
 from swarm.files import remove, write_whole
 from swarm.git import Git, Repo
 

@@ -16,7 +16,7 @@ from swarm.dispatcher.cluster.clone import Clone, lease_ref, state_folder
 from swarm.dispatcher.cluster.health import require_room, require_version
 from swarm.dispatcher.cluster.messages import Files, Luggage, Update, Work
 from swarm.dispatcher.jobs import Attempt, Attempted, Check, Checked, Start
-from swarm.dispatcher.local import LocalSite
+from swarm.dispatcher.slots.local import LocalSite
 from swarm.errors import SwarmError
 from swarm.files import write_whole
 from swarm.workers.contract import Progress

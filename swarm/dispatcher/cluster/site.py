@@ -17,7 +17,7 @@ from swarm.dispatcher.cluster.leases import Grant, Leases
 from swarm.dispatcher.cluster.messages import Luggage, Update
 from swarm.dispatcher.cluster.seats import Lost, Seat, Seats
 from swarm.dispatcher.jobs import SETUP, Attempt, Attempted, Check, Checked, Start
-from swarm.dispatcher.pool import Pool
+from swarm.dispatcher.slots.pool import Pool
 from swarm.dispatcher.tasks import Halt
 from swarm.errors import BadInput, SwarmError
 from swarm.git import Repo

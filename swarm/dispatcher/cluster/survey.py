@@ -10,7 +10,7 @@ from swarm.dispatcher.cluster import link
 from swarm.dispatcher.cluster.health import Health, health
 from swarm.dispatcher.cluster.luggage import swarm_version
 from swarm.dispatcher.cluster.seats import GIGABYTE, Kind, demand, no_room, wish
-from swarm.dispatcher.preflight import other_harnesses
+from swarm.dispatcher.starting.preflight import other_harnesses
 from swarm.errors import BadInput
 
 ANSWER_TIMEOUT = 120

@@ -6,7 +6,7 @@ from swarm.engine import paths
 from swarm.engine.decide import AS_IS_AFTER, gate_options
 from swarm.engine.position import Gate, Position, Refusal
 from swarm.engine.reports import Approve, Cancel, Evidence, Reject, Reopen, Revert
-from swarm.engine.state import Event, Step
+from swarm.engine.state import Event, Remark, Step
 from swarm.engine.transitions.moves import afresh, ended, toward_landing, with_units
 
 
@@ -44,7 +44,7 @@ def approve(at: Position, report: Approve, evidence: Evidence) -> list[Event]:
             raise Refusal(f"{at.name(step)} is open for a person.", "`swarm open NAME --done` hands it back.")
         step = replace(step, accepted=step.accepted | {f"{step.hold}:{p}": blob for p, blob in step.flagged.items()})
         allowed = ", ".join((f"A person allowed it past the {step.hold} hold", *step.flagged)) + "."
-        step = replace(step, remarks=(*step.remarks, allowed))
+        step = replace(step, remarks=(*step.remarks, Remark(allowed, "tests" if step.hold == "tests" else "other")))
         return [*with_units(at, evidence.units), Event("approved", detail, step), toward_landing(step)]
     events = with_units(at, evidence.units)
     for step in gate.steps:
@@ -62,12 +62,12 @@ def reject(at: Position, report: Reject, evidence: Evidence) -> list[Event]:
     if not report.note.strip():
         raise Refusal("A rejection must say what to change.")
     units = report.units or ((report.unit,) if report.unit else ())
+    if not gate.steps:
+        raise Refusal("Nothing was done here that could be sent back.", "Approve it, or use `swarm retry`.")
     if strangers := set(units) - {step.unit for step in gate.steps}:
         raise Refusal(f"This gate does not cover {', '.join(sorted(strangers))}.")
     # At the skeleton's gate it is the code that gets corrected; `swarm jump` goes further back.
     steps = gate.steps[-1:] if gate.skeleton else [s for s in gate.steps if not units or s.unit in units]
-    if not steps:
-        raise Refusal("Nothing was done here that could be sent back.", "Approve it, or use `swarm retry`.")
     events = []
     for step in gate.steps:
         seen = as_they_stand(at, step, evidence)

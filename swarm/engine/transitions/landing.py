@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from swarm.engine.position import Position, Refusal
 from swarm.engine.reports import Advanced, Advancing, Bounced, Evidence, Merged, Verified
-from swarm.engine.state import Event, Step
+from swarm.engine.state import Event, Remark, Step
 from swarm.engine.transitions.moves import charged, ended, has_attempt_left, held, to_lead
 from swarm.text import abridged
 
@@ -58,8 +58,9 @@ def _reverted(at: Position, step: Step) -> list[Event]:
 def bounced(at: Position, report: Bounced, evidence: Evidence) -> list[Event]:
     step = _queued(at, report.stage, report.unit)
     if step.reverting:
-        remarks = (*step.remarks, f"It could not be reverted: {abridged(report.output, 1500)}")
-        return [Event("kept", remarks[-1], replace(step, state="done", reverting=False, work="", remarks=remarks))]
+        why = f"It could not be reverted: {abridged(report.output, 1500)}"
+        kept = replace(step, state="done", reverting=False, work="", remarks=(*step.remarks, Remark(why)))
+        return [Event("kept", why, kept)]
     if report.cause == "conflict":
         if step.conflicts >= at.run.conflicts:
             return [Event("failed", report.output, ended(step, f"Too many conflicts. {report.output}"))]

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from swarm.engine.position import Position, Refusal
 from swarm.engine.reports import Delegate, Evidence, Finished, Housed, Leased, Refund
-from swarm.engine.state import Event, Step
+from swarm.engine.state import Event, Remark, Step
 from swarm.engine.transitions.moves import (
     FEEDBACK_BYTES,
     charged,
@@ -154,9 +154,10 @@ def _judged(at: Position, step: Step, agent: str, report: Finished, evidence: Ev
 def _drafted(at: Position, step: Step, report: Finished, evidence: Evidence) -> Event:
     stage = at.route.stages[step.stage]
     lands = stage.writes_source and bool(evidence.files)
-    remarks = [*step.remarks, *evidence.remarks] if step.commits else list(evidence.remarks)
+    remarks = list(evidence.remarks)
     if evidence.files and not lands:
         remarks.append(f"Source was changed in a stage that may not. It did not land, and is on {at.run.ref(step.id)}.")
+    still_true = step.remarks if step.commits else ()
     step = replace(
         step,
         summary=tail(report.text, 2000) or step.summary,
@@ -164,7 +165,7 @@ def _drafted(at: Position, step: Step, report: Finished, evidence: Evidence) -> 
         work=evidence.work if lands else "",
         files=evidence.files[:50] if lands else step.files,
         suspects=evidence.suspects,
-        remarks=tuple(dict.fromkeys(remarks)),
+        remarks=tuple(dict.fromkeys((*still_true, *map(Remark, remarks)))),
         feedback="",
     )
     if stage.mode != "inline" and stage.support_agents and step.support_due:

@@ -1,0 +1,1 @@
+"""Serves an agent chat that drives a run itself."""

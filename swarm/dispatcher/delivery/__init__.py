@@ -1,0 +1,1 @@
+"""From the run's branch to the user's own, or to a pull request."""

@@ -1,0 +1,1 @@
+"""The pool of reusable worktrees, and running a job in one."""

@@ -1,0 +1,91 @@
+"""`swarm clean`: removes swarm's own worktrees and spent refs, and never the only copy of any work."""
+
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from swarm.dispatcher.conducting import workspaces
+from swarm.dispatcher.reporting import control
+from swarm.dispatcher.session import Session, all_runs
+from swarm.dispatcher.slots.pool import Pool
+from swarm.dispatcher.slots.slot import Slot
+from swarm.errors import SwarmError
+from swarm.git import Repo
+from swarm.text import one_line
+
+
+@dataclass(frozen=True)
+class Item:
+    name: str
+    size: int
+    kept_because: str = ""  # empty if it is removed
+
+
+def clean(repo: Repo, *, dry_run: bool) -> Iterator[Item]:
+    sessions = []
+    for run_id in all_runs(repo):
+        try:
+            sessions.append(Session(repo, run_id))
+        except SwarmError as error:
+            yield Item(f"run {run_id}", _size(repo.home / "runs" / run_id), error.message)
+    if not dry_run:
+        for session in sessions:
+            workspaces.release_unused(session)
+    yield from _worktrees(Pool(repo), dry_run)
+    for session in sessions:
+        yield from _refs(session, dry_run)
+        yield Item(f"run {session.run.id}", _size(session.folder), "its journal and logs")
+
+
+def _worktrees(pool: Pool, dry_run: bool) -> Iterator[Item]:
+    for slot in pool.slots():
+        with slot.locked() as ours:
+            size, owner = _size(slot.folder), slot.state.owner
+            if not ours:
+                yield Item(str(slot.tree), size, "in use")
+            elif owner and owner.held:
+                yield Item(str(slot.tree), size, f"lent to a conductor or a person by the run {owner.run}")
+            elif slot.stranded:
+                yield Item(str(slot.tree), size, "unsaved work of a repository that was moved or deleted")
+            else:
+                yield Item(str(slot.tree), size, "" if dry_run else _remove(slot))
+    if not dry_run:
+        pool.forget_absent()
+
+
+def _remove(slot: Slot) -> str:
+    """Says why not, if it is kept."""
+    try:
+        slot.salvage()
+        slot.destroy()
+    except (SwarmError, OSError) as error:
+        return one_line(str(error), 600)
+    return ""
+
+
+def _refs(session: Session, dry_run: bool) -> Iterator[Item]:
+    git, run = session.repo.git, session.run
+    listing = ("for-each-ref", "--format=%(objectname) %(refname)", run.ref(""))
+    spent = git(*listing, f"--merged={run.tip}").splitlines()
+    if spent and run.merged == run.tip and not dry_run and not control.is_live(session):
+        git.set_refs(*(f"delete {line.split()[1]} {line.split()[0]}" for line in spent))
+    for commit, ref in map(str.split, git(*listing, f"--no-merged={run.tip}").splitlines()):
+        documents = ref == run.ref("documents")
+        if documents or git.changes(f"{commit}^", commit) or git.commit_of(f"{commit}^2"):
+            size = int(git("rev-list", "--disk-usage", "--objects", commit, f"^{run.tip}"))
+            yield Item(ref, size, "versions of the documents" if documents else "work that has not landed")
+    if run.tip != run.base and git.commit_of(f"refs/heads/{run.branch}"):
+        size = int(git("rev-list", "--disk-usage", "--objects", run.tip, f"^{run.base}"))
+        merged = "merged, so yours to delete" if run.merged == run.tip else "landed work that is not merged yet"
+        yield Item(f"branch {run.branch}", size, merged)
+
+
+def _size(folder: Path) -> int:
+    total = 0
+    for parent, _, files in os.walk(folder):
+        for name in files:
+            with suppress(OSError):
+                total += os.lstat(f"{parent}/{name}").st_size
+    return total

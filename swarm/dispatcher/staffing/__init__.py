@@ -1,0 +1,1 @@
+"""Who works on what, within which budget, and what their attempts come to."""
