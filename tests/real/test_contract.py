@@ -88,6 +88,17 @@ def test_project_instructions_arrive_and_project_hooks_stay_off(slot, name):
     assert not hooked.exists()
 
 
+@pytest.mark.parametrize("trusts", ["the home folder", "every folder"])
+def test_geminis_project_hooks_stay_off_in_a_trusted_folder(rig, trusts):
+    if trusts == "the home folder":
+        rig.write(".gemini/trustedFolders.json", json.dumps({str(rig.home): "TRUST_FOLDER"}))
+    else:
+        settings = json.loads((rig.home / ".gemini/settings.json").read_text())
+        settings["security"]["folderTrust"] = {"enabled": False}
+        rig.write(".gemini/settings.json", json.dumps(settings))
+    test_project_instructions_arrive_and_project_hooks_stay_off(Slot(rig, "gemini"), "AGENTS.md")
+
+
 def test_a_resumed_call_has_the_history_but_only_its_own_usage(slot):
     first = slot.call(Reply(commands=["true"]), "The password is swordfish.")
     second = slot.call(Reply(commands=["echo x > again.txt"]), "Once more.", session=first.session)

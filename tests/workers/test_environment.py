@@ -75,6 +75,14 @@ def test_a_key_replaces_a_login_only_when_asked_to(crowded, home, place, log, ha
     assert who_pays(harness, Harness(billing="api-key")).startswith("metered")
 
 
+def test_a_codex_login_in_a_keyring_keeps_its_key_out(home, monkeypatch):
+    monkeypatch.setenv("CODEX_API_KEY", "metered")
+    assert who_pays("codex", Harness()).startswith("metered")
+    (home / ".codex").mkdir()
+    (home / ".codex/config.toml").write_text('cli_auth_credentials_store = "keyring"\n')
+    assert "CODEX_API_KEY is withheld" in who_pays("codex", Harness())
+
+
 @pytest.fixture
 def only_codex(home, monkeypatch):
     monkeypatch.setenv("PATH", str(home))

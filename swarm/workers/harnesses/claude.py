@@ -23,6 +23,7 @@ from swarm.workers.harnesses.adapter import (
 )
 
 _TOKENS = ("input_tokens", "output_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
+_IN_KEYCHAIN = ("/usr/bin/security", "find-generic-password", "-s", "Claude Code-credentials")  # prints no secret
 _NEEDS_A_PERSON = ("authentication_failed", "billing_error", "oauth_org_not_allowed", "model_not_found")
 
 
@@ -44,13 +45,7 @@ class Claude(Adapter):
     def logged_in(cls) -> bool:
         if os.environ.get("CLAUDE_CODE_OAUTH_TOKEN") or super().logged_in():
             return True
-        in_keychain = [
-            "/usr/bin/security",
-            "find-generic-password",
-            "-s",
-            "Claude Code-credentials",
-        ]  # prints no secret
-        return sys.platform == "darwin" and subprocess.run(in_keychain, capture_output=True).returncode == 0
+        return sys.platform == "darwin" and subprocess.run(_IN_KEYCHAIN, capture_output=True).returncode == 0
 
     def arguments(self) -> list[str]:
         call = self.call

@@ -6,8 +6,15 @@ from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime, timedelta
 from pathlib import Path
+from typing import Any
 
 from swarm.workers.harnesses.adapter import Adapter, Event, count, field, home, http_ending, items, made, string
+
+
+def _settings() -> dict[str, Any]:
+    with suppress(OSError, ValueError):
+        return tomllib.loads((home("CODEX_HOME", ".codex") / "config.toml").read_text())
+    return {}
 
 
 class Codex(Adapter):
@@ -23,13 +30,16 @@ class Codex(Adapter):
         return [home("CODEX_HOME", ".codex") / "auth.json"]
 
     @classmethod
+    def logged_in(cls) -> bool:
+        """A keyring can't be looked into, so one that is chosen is taken to hold a login."""
+        return string(_settings(), "cli_auth_credentials_store") in ("keyring", "auto") or super().logged_in()
+
+    @classmethod
     def wanted_variables(cls, model: str | None) -> str:
         """Also the key of the provider that the user configured."""
-        with suppress(OSError, ValueError):
-            config = tomllib.loads((home("CODEX_HOME", ".codex") / "config.toml").read_text())
-            if key := string(config, "model_providers", string(config, "model_provider"), "env_key"):
-                return f"{cls.variables}|{re.escape(key)}"
-        return cls.variables
+        config = _settings()
+        key = string(config, "model_providers", string(config, "model_provider"), "env_key")
+        return f"{cls.variables}|{re.escape(key)}" if key else cls.variables
 
     def arguments(self) -> list[str]:
         call = self.call

@@ -51,7 +51,8 @@ class Gemini(Adapter):
 
     def arguments(self) -> list[str]:
         call = self.call
-        self.env = {"GEMINI_CLI_NO_RELAUNCH": "true"}
+        # It reads settings before its flags, so it starts untrusted and takes none of the project's.
+        self.env = {"GEMINI_CLI_NO_RELAUNCH": "true", "GEMINI_CLI_TRUST_WORKSPACE": "false"}
         argv = ["-o", "stream-json", "--skip-trust"]
         if call.read_only:
             policy = self.place.scratch / "gemini-reviewer.toml"
