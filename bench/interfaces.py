@@ -42,6 +42,6 @@ def _timings(count):
 
 def interfaces():
     for (name, usual), (_, large) in zip(list(_timings(USUAL)), list(_timings(10 * USUAL)), strict=True):
-        yield Figure(
-            f"swarm {name}", large / usual, 10, f"{large:.2f} s at {10 * USUAL} units, {usual:.2f} s at {USUAL}"
-        )
+        growth = 100 if name == "run" else 10  # each unit's tree must be searched for what changed
+        basis = f"{large:.2f} s at {10 * USUAL} units, {usual:.2f} s at {USUAL}"
+        yield Figure(f"swarm {name}", large / usual, growth, basis)

@@ -53,6 +53,8 @@ def request_of(flags: dict[str, Any]) -> Request:
 def begin(launch: Launch, config: Config, request: Request, *, agents: bool = True) -> tuple[Session, Sitting, str]:
     """The open run, how to dispatch it, and the run that was current before."""
     require_person(launch.repo, os.getpid())
+    if launch.session and not request.conducted and is_live(launch.session):
+        raise AlreadyRunning.of(launch.session)
     at = launch.at
     kit = outfit(launch.repo, config, at, agents=agents and not at.done)
     if not at.done:
@@ -81,8 +83,6 @@ def drive(
     launch: Launch, config: Config, request: Request, *, merge: bool, let_go: Callable[[Path], None] | None = None
 ) -> int:
     """`let_go` is for a detached run: it frees the terminal once the base has passed."""
-    if launch.session and is_live(launch.session):
-        raise AlreadyRunning.of(launch.session)
     session, sitting, former = begin(launch, config, request)
     in_background = FileLock(session.folder / LOCK)
 

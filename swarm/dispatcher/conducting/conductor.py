@@ -103,7 +103,8 @@ def learnings(session: Session, at: Position, gate: Gate) -> list[str]:
 def make_ready(session: Session) -> None:
     """Do, after a report, what `next` may not: lease the worktrees and write the files that its directive names."""
     holds = session.folder / "holds"  # only a hint, which spares most reports a look at the pool
-    if (steps := _unhoused(session, _due(session))) or holds.exists():
+    directive = _due(session)
+    if (steps := _unhoused(session, directive)) or holds.exists():
         from swarm.dispatcher.conducting import workspaces
 
         holds.touch()
@@ -111,7 +112,8 @@ def make_ready(session: Session) -> None:
         workspaces.house(session, steps)
         if not any(step.workspace for step in session.journal.state.steps.values()):
             holds.unlink(missing_ok=True)
-    for path, text in _stale_files(session, _due(session)).items():
+        directive = _due(session)
+    for path, text in _stale_files(session, directive).items():
         write_whole(path, text)
 
 

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -33,26 +34,28 @@ def clean(repo: Repo, *, dry_run: bool) -> Iterator[Item]:
     if not dry_run:
         for session in sessions:
             workspaces.release_unused(session)
-    yield from _worktrees(Pool(repo), dry_run)
+    pool = Pool(repo)
+    with ThreadPoolExecutor(os.cpu_count()) as threads:
+        yield from threads.map(lambda slot: _worktree(slot, dry_run), pool.slots())
+    if not dry_run:
+        pool.forget_absent()
     for session in sessions:
         yield from _refs(session, dry_run)
         yield Item(f"run {session.run.id}", _size(session.folder), "its journal and logs")
 
 
-def _worktrees(pool: Pool, dry_run: bool) -> Iterator[Item]:
-    for slot in pool.slots():
-        with slot.locked() as ours:
-            size, owner = _size(slot.folder), slot.state.owner
-            if not ours:
-                yield Item(str(slot.tree), size, "in use")
-            elif owner and owner.held:
-                yield Item(str(slot.tree), size, f"lent to a conductor or a person by the run {owner.run}")
-            elif slot.stranded:
-                yield Item(str(slot.tree), size, "unsaved work of a repository that was moved or deleted")
-            else:
-                yield Item(str(slot.tree), size, "" if dry_run else _remove(slot))
-    if not dry_run:
-        pool.forget_absent()
+def _worktree(slot: Slot, dry_run: bool) -> Item:
+    with slot.locked() as ours:
+        size, owner = _size(slot.folder), slot.state.owner
+        if not ours:
+            kept_because = "in use"
+        elif owner and owner.held:
+            kept_because = f"lent to a conductor or a person by the run {owner.run}"
+        elif slot.stranded:
+            kept_because = "unsaved work of a repository that was moved or deleted"
+        else:
+            kept_because = "" if dry_run else _remove(slot)
+        return Item(str(slot.tree), size, kept_because)
 
 
 def _remove(slot: Slot) -> str:

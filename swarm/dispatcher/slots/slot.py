@@ -14,7 +14,7 @@ from swarm.dispatcher.slots.placed import Mark, unchanged
 from swarm.dispatcher.slots.submodules import outermost, save_change
 from swarm.dispatcher.slots.worktree import Worktree
 from swarm.engine.model import Model
-from swarm.files import open_up, remove, write_whole
+from swarm.files import remove, write_whole
 from swarm.git import AS_SWARM, GITLINK, Git, GitError, remove_ref_lock
 from swarm.text import digest, slug
 from swarm.workers.callers import SLOT_MARK, end_survivors
@@ -123,15 +123,9 @@ class Slot:
             yield self.repository
 
     def destroy(self) -> None:
-        if self.exists:
-            open_up(self.tree)
-            self.worktree.repoint()
-        else:
-            remove(self.tree)
+        remove(self.tree)
         with self.administering() as git:
-            done = git.attempt("worktree", "remove", "-ff", str(self.tree))
-        if done.returncode and self.exists:
-            raise GitError(f"git would not remove {self.tree}: {done.stderr.decode(errors='replace')}")
+            git.attempt("worktree", "remove", "-ff", str(self.tree))  # fails if git has forgotten it already
         remove(self.folder)
 
     def snapshot(self, *, with_drafts: bool = False) -> str:
