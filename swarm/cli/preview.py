@@ -27,7 +27,7 @@ def preview(launch: Launch, config: Config, request: Request, *, in_full: bool, 
     at = launch.at
     run, proof = at.run, at.run.proof
     later = "detected from the first source that lands"
-    name = f"{run.id} (resuming)" if launch.session else run.id
+    name = f"{run.id} (resuming)" if launch.session else "a new one" if in_full else run.id  # a dry run's id is unused
     rows = [
         ("Run", f"{name}, from {run.target or 'HEAD'} at {run.base[:10]}"),
         ("Work", _work(at)),

@@ -69,6 +69,30 @@ def test_not_ready_goes_back_with_the_findings_until_a_person_decides(flow):
     assert "allowed it past the review hold" in flow.run() and len(flow.calls()) == 4
 
 
+def test_a_document_that_is_edited_after_its_only_review_can_still_be_approved(flow):
+    flow.create().stages(draft={"reviewer": "product-lead", "reviewer_max_iterations": 1})
+    flow.run(exits=3)
+    flow.document("draft-notes").write_text("## Aim\nMy own words.\n")
+    flow.swarm("approve")
+    flow.run()
+    assert [call["role"] for call in flow.calls()] == ["lead", "reviewer"]
+
+
+def test_a_stage_file_as_windows_saves_it_is_obeyed_and_a_broken_one_starts_nothing(flow):
+    flow.create().stages(draft={"produces": ["010"]})
+    file = flow.repo / ".swarm/stages/draft.md"
+    clean = file.read_text().replace('["010"]', "[010]")
+    for broken, cause in (
+        (clean.replace("\n---", ""), "no closing"),
+        (clean.replace("\n", "\nphase: x\n", 1), "twice"),
+    ):
+        file.write_text(broken)
+        assert cause in flow.swarm("run", "Do it", "--scope", "own", exits=2).stderr and not flow.calls()
+    file.write_text(clean, encoding="utf-8-sig", newline="\r\n")
+    flow.run("--autonomous")
+    assert flow.document("010").exists() and "Do the draft stage." in flow.calls()[0]["brief"]
+
+
 def test_what_a_reviewer_writes_goes_nowhere(flow):
     flow.create().stages(build=SOURCE | {"produces": ["summary"], "reviewer": "product-lead"})
     flow.behave("""
