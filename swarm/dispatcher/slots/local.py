@@ -25,11 +25,13 @@ class LocalSite:
         self.pool = pool
         self.furnishing = furnishing
         self.overseer = Overseer(pool.repo)
+        self._warmed: dict[str, tuple[str, str | None, str]] = {}  # by slot: its commit, set-up and stamp
 
     def attempt(self, job: Attempt, handle: Handle, log: Path, on_progress: Callable[[Progress], None]) -> Attempted:
         with self.pool.take("work", prefer=job.start.slot, ref=job.start.ref) as slot:
             bench = Workbench(slot, self.furnishing, handle, log)
-            opening = bench.open(job.start, job.files)
+            as_warmed = self._warmed.pop(slot.name, None) == (job.start.tip, job.start.setup, slot.worktree.stamp)
+            opening = bench.open(job.start, job.files, at_the_tip=as_warmed)
             assert slot.state.owner
             if handle.stopped or (opening.setup_failure and not slot.state.owner.earlier):
                 slot.release()
@@ -82,7 +84,8 @@ class LocalSite:
 
     def warm(self, start: Start, handle: Handle, log: Path) -> None:
         with self.pool.take(start.slot.partition("-")[0] or "work", prefer=start.slot) as slot:
-            Workbench(slot, self.furnishing, handle, log).check_out(start.tip, start.setup)
+            if not Workbench(slot, self.furnishing, handle, log).check_out(start.tip, start.setup):
+                self._warmed[slot.name] = start.tip, start.setup, slot.worktree.stamp
             slot.release()
 
     def recover(self) -> None:

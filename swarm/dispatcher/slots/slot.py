@@ -119,7 +119,7 @@ class Slot:
     @contextmanager
     def administering(self) -> Iterator[Git]:
         """Side by side, `worktree add` and `remove` fail now and then."""
-        with FileLock(self.common_dir / "swarm" / "worktrees.lock"):
+        with FileLock(self.common_dir / "swarm" / "worktrees.lock").acquire(poll_interval=0.002):
             yield self.repository
 
     def destroy(self) -> None:

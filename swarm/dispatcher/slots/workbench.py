@@ -129,7 +129,7 @@ class Workbench:
         slot.note(setup=setup, set_up_for=(content,), made=made, made_folders=tuple(folders))
         return ""
 
-    def open(self, start: Start, files: Mapping[str, bytes], *, held: bool = False) -> Opening:
+    def open(self, start: Start, files: Mapping[str, bytes], *, held: bool = False, at_the_tip: bool = False) -> Opening:
         """Begin a piece of work. From here on, whatever happens in the tree can be saved to its ref."""
         slot = self.slot
         plain = slot.repository
@@ -140,7 +140,7 @@ class Workbench:
             merged = plain.with_files(merged, {path: plain.entry(start.tip, path) for path in locks})
         if earlier:
             locks += [path for path in stale_locks_of(plain, earlier) if path not in locks]
-        failure = self.check_out(start.tip, start.setup, merged)
+        failure = "" if at_the_tip and not merged else self.check_out(start.tip, start.setup, merged)
         for path, content in files.items():
             write_whole(inside(slot.tree, path), content)
         given = self.furnishing
