@@ -129,7 +129,9 @@ class Workbench:
         slot.note(setup=setup, set_up_for=(content,), made=made, made_folders=tuple(folders))
         return ""
 
-    def open(self, start: Start, files: Mapping[str, bytes], *, held: bool = False, at_the_tip: bool = False) -> Opening:
+    def open(
+        self, start: Start, files: Mapping[str, bytes], *, held: bool = False, at_the_tip: bool = False
+    ) -> Opening:
         """Begin a piece of work. From here on, whatever happens in the tree can be saved to its ref."""
         slot = self.slot
         plain = slot.repository
