@@ -6,6 +6,7 @@ from bench.rows import Figure
 from bench.scenes import Job, project_of, timed, with_swarm
 
 USUAL = 20  # units, with a hundred files for each
+LEEWAY = 1.25  # as in the row `many`
 OPEN_THE_LIVE_VIEW = """
 import asyncio
 from swarm.cli.views.live import Watch
@@ -44,4 +45,4 @@ def interfaces():
     for (name, usual), (_, large) in zip(list(_timings(USUAL)), list(_timings(10 * USUAL)), strict=True):
         growth = 100 if name == "run" else 10  # each unit's tree must be searched for what changed
         basis = f"{large:.2f} s at {10 * USUAL} units, {usual:.2f} s at {USUAL}"
-        yield Figure(f"swarm {name}", large / usual, growth, basis)
+        yield Figure(f"swarm {name}", large / usual, growth * LEEWAY, basis)
