@@ -83,7 +83,7 @@ def test_a_node_joins(project):
     late = project.cluster.nodes[-1]
     late.kill()
     running = project.start("run", plan(project, first="case $SWARM_UNIT in u[2-5]?) await joined ;; esac"))
-    eventually(lambda: project.briefs("u20"), "a third of the plan")
+    eventually(lambda: any(map(project.briefs, UNITS[20:])), "a third of the plan")
     project.cluster.heal()
     project.mark("joined")
     finishes(project, running)
