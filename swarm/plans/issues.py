@@ -14,7 +14,7 @@ from swarm.plans.tickets import Ticket, plan_from
 _COMMAND = "gh issue list --limit 200 --json number,title,body,state"
 _GH_DEFAULT_LIMIT = 30
 # "#1 (the parser), #2 and #3", on one line or as a list below the words.
-_BEFORE = r"(?:[\s:*_,&-]|and\b|issues?\b|\[[ x]\])*+"
+_BEFORE = r"(?>(?:[\s:*_,&-]|and\b|issues?\b|\[[ x]\])*)"  # not `*+`, which Python before 3.11.5 gets wrong on groups
 _AFTER = r"(?: \([^)\n]{0,200}\)|[ :][^#\n]{0,200}(?=\n[-*] ))?"
 _NUMBERS = rf"((?:{_BEFORE}#\d+\b{_AFTER})+)"
 _NEEDS = re.compile(

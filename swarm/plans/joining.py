@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from swarm.plans.groups import Group
 
-_LABELS = re.compile(r"^(?:[\W\d_]|T\d+[a-z]?\b|(?<=\[)\w+\]|(?<=\()P\))++")
+_LABELS = re.compile(r"^(?:[\W\d_]|T\d+[a-z]?\b|(?<=\[)\w+\]|(?<=\()P\))+")
 _RUNS = re.compile(
     r"(re-?run|run|verify|confirm|manual(ly)?|smoke[- ]test|(final )?checkpoint|final (check|verification|validation))"
     r"\b|(ensure|check|make sure|validate)\b.*\b(pass|passes|passing|green|builds|compiles)\b",

@@ -10,7 +10,7 @@ from swarm.errors import BadInput
 
 # `[P]` and `[1]` are labels and `[x](url)` is a link: none is a box.
 _BOX = re.compile(
-    r"\s*+(?:> ?)*+(?:[-*+]|\d+[.)]|#{1,6})?\s*+\\?\[\s*+(?P<mark>[^\w\s\\\]]\ufe0f?|[xX]|)\s*+\\?\](?![(:])"
+    r"\s*+(?>(?:> ?)*)(?:[-*+]|\d+[.)]|#{1,6})?\s*+\\?\[\s*+(?P<mark>[^\w\s\\\]]\ufe0f?|[xX]|)\s*+\\?\](?![(:])"
     r"(?P<optional>\\?\*(?=\s))?\s*(?P<title>.*)"
 )
 _FRONTMATTER = re.compile(r"\A\s*---[ \t]*\n(?=\s*[\w-]+:).*?\n---[ \t]*$", re.S | re.M)

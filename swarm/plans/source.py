@@ -72,7 +72,7 @@ def load_data(text: str, file: str, first_line: int = 1, must_be_json: bool = Fa
     except RecursionError:
         pass  # the YAML reader says where
     else:
-        text = re.sub(r'"(?:[^"\\]|\\.)*+"', _as_yaml_string, text).replace("\t", " ")
+        text = re.sub(r'"(?>(?:[^"\\]|\\.)*)"', _as_yaml_string, text).replace("\t", " ")
     return load_yaml(text, file, first_line)
 
 
