@@ -21,6 +21,7 @@ STOP_SIGNALS = (_signal.SIGTERM, _signal.SIGHUP, _signal.SIGINT)
 
 SET_PDEATHSIG, CAPBSET_DROP, SET_CHILD_SUBREAPER, SET_NO_NEW_PRIVS = 1, 24, 36, 38
 CREATE_RULESET, ADD_RULE, RESTRICT_SELF = 444, 445, 446
+O_PATH = 0o10000000  # some conda builds of Python were compiled without it
 # With these, root could reach around Landlock: SYS_MODULE, SYS_RAWIO, SYS_PTRACE, SYS_ADMIN, SYS_BOOT, PERFMON, BPF.
 ESCAPING_CAPABILITIES = (16, 17, 19, 21, 22, 38, 39)
 
@@ -50,7 +51,7 @@ def enter_landlock(ruleset: bytes, rules: list[tuple[bytes, bytes]]) -> None:
     descriptor = libc("syscall", CREATE_RULESET, ruleset, len(ruleset), 0)
     for path, rights in rules:
         try:
-            opened = posix.open(path, posix.O_PATH | posix.O_NOFOLLOW)
+            opened = posix.open(path, O_PATH | posix.O_NOFOLLOW)
             libc("syscall", ADD_RULE, descriptor, 1, rights + opened.to_bytes(4, sys.byteorder), 0)
             posix.close(opened)
         except OSError:
