@@ -239,7 +239,11 @@ class Repo:
     def is_rebasing(self, branch: str) -> bool:
         """A rebase detaches HEAD, so git lists the branch as free. Its end or its abort would still move it."""
         names = (*self.common_dir.glob("rebase-*/head-name"), *self.common_dir.glob("worktrees/*/rebase-*/head-name"))
-        return any(os.fsdecode(path.read_bytes()).strip() == f"refs/heads/{branch}" for path in names)
+        for path in names:
+            with suppress(FileNotFoundError):  # that rebase has just ended
+                if os.fsdecode(path.read_bytes()).strip() == f"refs/heads/{branch}":
+                    return True
+        return False
 
     @functools.cached_property
     def committer(self) -> Git:
