@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from swarm.dispatcher.slots.slot import LOCK_REASON
 from tests.kit import WRITE
 from tests.repositories.support import WHERE, build, chain, crash_with_unsaved_work, saved, tree_of, worktrees
 
@@ -70,6 +71,18 @@ def test_a_deleted_pool_is_made_again_and_leaves_no_entries(project):
     shutil.rmtree(pool)
     project.swarm("clean")
     assert worktrees(project) == [project.repo]
+
+
+def test_a_resume_removes_a_worktree_that_a_killed_git_left_half_made(project):
+    build(project.create(), script=f"{WHERE}; {WRITE}")
+    slot = tree_of(project, "a").parents[1] / "work-9"
+    project.git("worktree", "add", "-q", "--detach", "--lock", f"--reason={LOCK_REASON}", str(slot / "half"))
+    (slot / ".state").write_text('{"busy": true}')
+    (project.repo / ".git/worktrees/half/HEAD").write_text("0" * 40 + "\n")
+    assert project.call("git", "fsck").returncode
+    project.swarm("run")
+    project.git("fsck")
+    assert not slot.exists()
 
 
 def test_a_moved_repository_resumes_with_its_unsaved_work(project):

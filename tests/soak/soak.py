@@ -7,6 +7,7 @@ python -m tests.soak.soak boundaries
 import argparse
 import itertools
 import random
+import re
 import sys
 import tempfile
 import time
@@ -51,12 +52,13 @@ class Scene:
     def outlast(self, processes):
         eventually(lambda: not set(processes) & set(self.project.processes()), "stray processes to end")
 
-    def hold_promises(self):
+    def hold_promises(self, resumed=False):
         project = self.project
         assert project.users_things() == self.untouched, "the user's checkout changed"
-        assert "error" not in (fsck := project.call("git", "fsck", "--no-dangling")).stderr and not fsck.returncode, (
-            fsck
-        )
+        fsck = project.call("git", "fsck", "--no-dangling")
+        # A git that is killed as it adds a worktree leaves it without a HEAD. Only a resume can remove that.
+        half_made = not resumed and re.fullmatch(r"(error: worktrees/\w+/HEAD: .*\n)+", fsck.stderr + fsck.stdout)
+        assert half_made or ("error" not in fsck.stderr and not fsck.returncode), fsck
         for branch in project.git("for-each-ref", "--format=%(refname)", "refs/heads/swarm/").split():
             landed = project.git("log", "--format=%(trailers:key=Swarm-Unit,valueonly)", branch).split()
             assert len(landed) == len(set(landed)), f"a unit landed twice: {landed}"
@@ -68,7 +70,7 @@ class Scene:
         project = self.project
         project.swarm("run", self.plan)
         self.outlast(project.processes())
-        self.hold_promises()
+        self.hold_promises(resumed=True)
         assert self.tokens() <= project.landed_files(), f"work was lost: {self.tokens() - project.landed_files()}"
         assert project.landed("settings.sh").split() == ["LIMIT=1", "left=1", "right=1"]
         attempts = {name: unit["attempts"] for name, unit in project.status()["units"].items()}

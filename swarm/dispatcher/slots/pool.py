@@ -85,6 +85,9 @@ class Pool:
                 with slot.locked() as ours:
                     if ours and not slot.state.owner:
                         slot.salvage()
+                        if not slot.state.git_dir:  # git was killed as it made it, and `git fsck` would object
+                            remove(slot.folder)
+                            self.forget_absent()
             # A worker's rescue, or another run, may be saving it at this moment.
             while (owner := slot.reload().owner) and owner.run == run and not owner.held:
                 with slot.locked() as ours:
