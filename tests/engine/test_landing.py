@@ -4,7 +4,7 @@ import pytest
 
 from swarm.engine import reports as r
 from swarm.engine.position import Refusal
-from swarm.engine.state import Landing
+from swarm.engine.state import Landing, Remark
 from swarm.engine.status import run_state, unit_states
 from swarm.engine.units import Unit
 from tests.engine.world import World, graph_of, units
@@ -125,7 +125,7 @@ def test_a_revert_that_fails_its_checks_leaves_the_unit_landed():
     world.build("build", "a")
     world.send(r.Revert(stage="build", unit="a", work="undoing"))
     assert world.send(r.Bounced(stage="build", unit="a", cause="check", output="Red.")) == ["kept"]
-    assert world.at.done and world.step("build", "a").remarks[0].text == "It could not be reverted: Red."
+    assert world.at.done and world.step("build", "a").remarks == (Remark("It could not be reverted: Red."),)
 
 
 def test_a_run_is_done_only_when_every_units_check_has_passed_on_its_tip():

@@ -182,8 +182,12 @@ def _known(repo: Repo, key: str) -> Session | None:
 def _is_over(session: Session) -> bool:
     """Done, and merged by swarm or by hand."""
     run, git = session.run, session.repo.git
+    if not session.at.done:
+        return False
+    if run.merged == run.tip:
+        return True
     target = git.commit_of(f"refs/heads/{run.target}" if run.target else "HEAD")
-    return session.at.done and (run.merged == run.tip or (bool(target) and git.is_ancestor(run.tip, target)))
+    return bool(target) and git.is_ancestor(run.tip, target)
 
 
 def _with_reviewer(graph: Graph) -> Graph:
